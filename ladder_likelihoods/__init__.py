@@ -1,0 +1,28 @@
+"""Distances from supernovae without a cosmological model, for Python and for Cobaya."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that reading a curve loads neither Cobaya nor torch.
+_HOMES = {
+    "InputError": "errors",
+    "Reconstruction": "curve.reconstruction",
+    "load": "curve.reconstruction",
+    "train": "learn",
+    "LadderDistances": "components.ladder_distances",
+    "BAOCalibration": "components.bao",
+    "GRBAmati": "components.grb_amati",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"ladder_likelihoods has no '{name}'. It has: {', '.join(_HOMES)}.")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Summaries of chains, and figures."""

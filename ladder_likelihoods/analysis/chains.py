@@ -1,0 +1,126 @@
+"""Finished chains: finding them, loading them through GetDist, and their table of limits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from getdist import chains, loadMCSamples
+
+from ladder_likelihoods.errors import InputError, require_choice
+
+BURN_IN = 0.3
+_INFO_SUFFIX = ".updated.yaml"
+# The curve's modes and Cobaya's bookkeeping, which are shown only on request.
+_HIDDEN = re.compile(r"ladder_\d+|chi2(__.*)?|minuslog(prior|post).*")
+
+
+@dataclass(frozen=True)
+class Run:
+    """The samples of one run, without burn-in. `convergence` is the sampler's own last R-1, if it has one."""
+
+    root: Path
+    samples: Any
+    burn_in: float
+    convergence: float | None
+    converged: bool
+
+    @property
+    def names(self) -> list[str]:
+        """Every parameter that varies."""
+        return self.samples.getParamNames().list()
+
+    @property
+    def shown(self) -> list[str]:
+        return [name for name in self.names if not _HIDDEN.fullmatch(name)]
+
+
+def chain_files(root: Path) -> list[Path]:
+    pattern = re.compile(re.escape(root.name) + r"\.\d+\.txt")
+    return sorted(path for path in root.parent.glob("*.txt") if pattern.fullmatch(path.name))
+
+
+def runs_in(folder: Path) -> list[Path]:
+    """The roots of the runs in a folder that have chains."""
+    roots = [
+        folder / path.name.removesuffix(_INFO_SUFFIX) for path in sorted(folder.glob(f"*{_INFO_SUFFIX}"))
+    ]
+    return [root for root in roots if chain_files(root)]
+
+
+def find_root(chain: Path) -> Path:
+    """The root of a run, from its folder, its root or one of its files."""
+    root = (
+        chain.with_name(re.sub(r"\.(\d+\.txt|(updated|input)\.yaml)$", "", chain.name))
+        if chain.name
+        else chain
+    )
+    if chain.name and root in runs_in(root.parent):
+        return root
+    roots = runs_in(chain) if chain.is_dir() else []
+    if len(roots) > 1:
+        raise InputError(f"{chain} holds several runs. Name one: {', '.join(map(str, roots))}.")
+    if not roots:
+        raise InputError(
+            f"There are no chains at {chain}. Give the folder that `ladder run` wrote, or a Cobaya root."
+        )
+    return roots[0]
+
+
+def load_run(chain: Path, burn_in: float | None = None) -> Run:
+    """Load a run, dropping the first `burn_in` of each chain: by default 30% for MCMC, and none otherwise."""
+    root = find_root(chain)
+    checkpoint = Path(f"{root}.checkpoint")
+    chains.print_load_details = False
+    try:
+        info = yaml.load(Path(f"{root}{_INFO_SUFFIX}").read_text(encoding="utf-8"), yaml.BaseLoader)
+        if burn_in is None:
+            skipped = float((info.get("post") or {}).get("skip") or 0)
+            burn_in = BURN_IN if "mcmc" in info.get("sampler", {}) and not skipped else 0.0
+        if not 0 <= burn_in < 1:
+            raise InputError(f"The burn-in is a share of the chain, from 0 to below 1, not {burn_in}.")
+        samples = loadMCSamples(str(root.absolute()), no_cache=True, settings={"ignore_rows": burn_in})
+        state = (
+            yaml.safe_load(checkpoint.read_text())["sampler"].get("mcmc", {}) if checkpoint.exists() else {}
+        )
+    except InputError:
+        raise
+    except Exception as error:  # GetDist raises many types, some of them plain Exception.
+        raise InputError(
+            f"Cannot read the chains at {root} ({error}). They are damaged, or too short."
+        ) from None
+    return Run(root, samples, burn_in, state.get("Rminus1_last"), state.get("converged", True))
+
+
+def chosen_parameters(runs: Sequence[Run], wanted: Sequence[str] | None) -> list[str]:
+    """The parameters asked for, or else those of all the runs that are not hidden."""
+    for name in wanted or ():
+        require_choice("parameter", name, [name for run in runs for name in run.names])
+    return list(dict.fromkeys(wanted or [name for run in runs for name in run.shown]))
+
+
+def limits_table(run: Run, names: Sequence[str]) -> str:
+    """Means, standard deviations and equal-tailed intervals, with the state of convergence."""
+    rows = [["parameter", "mean", "sigma", "68% interval", "95% interval"]]
+    for name in (name for name in names if name in run.names):
+        sigma = run.samples.std(name)
+        digits = max(0, 2 - int(np.floor(np.log10(sigma))))
+        values = [
+            run.samples.mean(name),
+            sigma,
+            *run.samples.confidence(name, np.array([0.1587, 0.8413, 0.025, 0.975])),
+        ]
+        mean, spread, *limits = (f"{value:.{digits}f}" for value in values)
+        rows.append([name, mean, spread, " to ".join(limits[:2]), " to ".join(limits[2:])])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [f"{run.root.name}: {run.samples.numrows} samples after {run.burn_in:.0%} burn-in"]
+    lines += ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    if run.convergence is not None:
+        verdict = (
+            "" if run.converged else "  NOT CONVERGED: do not quote these limits; continue with --resume"
+        )
+        lines.append(f"R-1 = {run.convergence:.4f}{verdict}")
+    return "\n".join(lines)

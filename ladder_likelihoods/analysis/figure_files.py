@@ -1,0 +1,27 @@
+"""Writing figures, whole or not at all."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from ladder_likelihoods.errors import require_choice
+from ladder_likelihoods.files import atomic_write
+
+
+def figure_files(path: Path) -> list[Path]:
+    """The files that `path` stands for: itself if it has a suffix, or else a PNG and a PDF."""
+    if not path.suffix:
+        return [path.with_suffix(".png"), path.with_suffix(".pdf")]
+    require_choice("figure format", path.suffix.lower(), (".png", ".pdf", ".svg"))
+    return [path]
+
+
+def save_figure(figure: Figure, files: list[Path]) -> None:
+    for path in files:
+        with atomic_write(path) as stream:
+            figure.savefig(stream, format=path.suffix[1:].lower(), dpi=150, bbox_inches="tight")
+
+
+def plain(text: str) -> str:
+    """A user's text, escaped so that Matplotlib does not read it as mathematics."""
+    return text.replace("$", r"\$")

@@ -1,0 +1,136 @@
+"""Sample a shipped run or a Cobaya YAML file, print the limits and draw the triangle plot."""
+
+import logging
+import re
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from ladder_likelihoods.cli.options import add_packages_path
+from ladder_likelihoods.cli.plot import report
+from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.files import locate, read_text, require_writable, shipped
+
+# What to do about Cobaya's "Requirement NAME ... is not provided", which says only what is missing.
+_MISSING = {
+    r"ladder_likelihoods\.LadderDistances|ladder_\w+": "Add ladder_likelihoods.LadderDistances under `theory`.",
+    "H0": "The anchor is missing: add H0 under `params`, with a prior or a value.",
+    "rdrag": "Add rdrag under `params`, such as {prior: {min: 100, max: 200}}, or a theory that computes it.",
+    "Hubble|angular_diameter_distance": "Add a cosmology under `theory`: camb or classy.",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", nargs="?", metavar="NAME_OR_YAML", help="leave out to list the shipped runs")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", help="default: the YAML's `output`, or else chains/NAME"
+    )
+    again = parser.add_mutually_exclusive_group()
+    again.add_argument("-f", "--force", action="store_true", help="delete this run's existing chains")
+    again.add_argument("-r", "--resume", action="store_true", help="continue this run's existing chains")
+    parser.add_argument("--seed", type=int, metavar="N", help="seed the sampler")
+    add_packages_path(parser)
+
+
+def execute(args: Namespace) -> None:
+    runs = shipped("yaml", ".yaml")
+    if args.run is None:
+        for name, path in runs.items():
+            print(f"{name:24}{read_text(path).splitlines()[0].removeprefix('# ')}")
+        return
+    path = locate(args.run, runs, "run")
+    from cobaya import mpi
+    from cobaya.log import LoggedError, logger_setup
+
+    # Before GetDist is imported, or it installs a second handler and every line appears twice.
+    logger_setup()
+    try:
+        info, root = _plan(path, args)
+        _sample(info, root)
+    except (LoggedError, mpi.OtherProcessError) as error:
+        raise InputError(_with_advice(str(error))) from None
+    if mpi.is_main_process():
+        _summarise(root, info)
+
+
+def _plan(path: Path, args: Namespace) -> tuple[dict[str, Any], Path]:
+    """Cobaya's input with the command's options applied, and the root of its output."""
+    from cobaya.yaml import InputSyntaxError, yaml_load_file
+
+    try:
+        info = yaml_load_file(str(path), read_text(path))
+    except InputSyntaxError as error:
+        raise InputError(f"{path} is not valid YAML. {error}") from None
+    for block in ("likelihood", "sampler"):
+        if not isinstance(info, dict) or not isinstance(info.get(block), dict) or not info[block]:
+            raise InputError(f"{path} has no `{block}` block. See the shipped runs for the form of one.")
+    root = Path(str(info.get("output") or f"chains/{path.stem}/"))
+    if args.output or not info.get("output") or str(info["output"]).endswith("/"):
+        root = (args.output or root) / path.stem
+    # Only the command line may delete chains: a `force: true` left in a file would do it on every run.
+    info |= {
+        "output": str(root),
+        "force": args.force,
+        "resume": not args.force and bool(args.resume or info.get("resume")),
+    }
+    if args.packages_path:
+        info["packages_path"] = args.packages_path
+    if args.seed is not None:
+        info["sampler"] = {
+            name: {**(options or {}), "seed": args.seed} for name, options in info["sampler"].items()
+        }
+    return info, root
+
+
+def _sample(info: dict[str, Any], root: Path) -> None:
+    import cobaya
+    from cobaya import mpi
+
+    from ladder_likelihoods.analysis.chains import chain_files
+
+    require_writable(Path(f"{root}.updated.yaml"), force=True)
+    # Under MPI, no process may start to write until all have looked.
+    exists = any(mpi.allgather(bool(chain_files(root))))
+    if exists and not (info["force"] or info["resume"] or "minimize" in info["sampler"]):
+        raise InputError(
+            f"{root} already has chains. Add --resume to continue them or --force to replace them, or choose another folder with -o."
+        )
+    _rehearse(info)
+    cobaya.run(info)
+
+
+def _rehearse(info: dict[str, Any]) -> None:
+    """Meet any fault in the input now: Cobaya deletes and writes files before it builds the model."""
+    from cobaya import get_model, get_sampler
+    from cobaya.input import update_info
+    from cobaya.log import NoLogging
+
+    with NoLogging(logging.CRITICAL):
+        try:
+            update_info(info)
+            with get_model(
+                {key: info[key] for key in info.keys() - {"output", "sampler", "force", "resume"}}
+            ) as model:
+                if "mcmc" in info["sampler"]:
+                    get_sampler(info["sampler"], model, packages_path=info.get("packages_path"))
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"Cobaya cannot build this run ({error}). Check the form of its blocks."
+            ) from None
+
+
+def _with_advice(message: str) -> str:
+    for pattern, advice in _MISSING.items():
+        if re.match(f"Requirement ({pattern}) of .* is not provided", message):
+            return f"{message}. {advice}"
+    return message
+
+
+def _summarise(root: Path, info: dict[str, Any]) -> None:
+    from ladder_likelihoods.analysis.chains import load_run, runs_in
+
+    if {"minimize", "evaluate"} & set(info["sampler"]) or info.get("test"):
+        return
+    # Runs that share a folder must not replace each other's plot.
+    stem = "triangle" if runs_in(root.parent) == [root] else f"{root.name}_triangle"
+    report([load_run(root)], None, [root.parent / f"{stem}.{suffix}" for suffix in ("png", "pdf")])

@@ -1,0 +1,40 @@
+"""Learn a curve from a supernova catalogue."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ladder_likelihoods.cli.options import add_catalogue_options, add_force, catalogue_from
+from ladder_likelihoods.files import require_writable
+
+_SETTINGS = {
+    "knots": (int, "the most spline knots (24)"),
+    "members": (int, "networks in the ensemble (48)"),
+    "roughness": (float, "the scale of the smoothness prior; larger is freer (13)"),
+    "max_steps": (int, "the most training steps (8000)"),
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("catalog", help="the name of a public catalogue, or a table with z, m and m_err")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
+    add_catalogue_options(parser)
+    parser.add_argument("--method", default="ladder", help="how to learn the curve (default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    for name, (kind, meaning) in _SETTINGS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N", help=meaning)
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
+    add_force(parser)
+
+
+def execute(args: Namespace) -> None:
+    require_writable(args.output, args.force)
+    from ladder_likelihoods.learn import train_catalogue
+
+    settings = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
+    catalogue = catalogue_from(args.catalog, args)
+    curve = train_catalogue(catalogue, args.method, args.seed, progress=not args.quiet, **settings)
+    curve.save(args.output)
+    print(f"Wrote {args.output}, valid from z = {curve.z_min:g} to {curve.z_max:g}.")
+    print(f"chi2 = {curve.provenance['diagnostics']['chi2']:.1f} for {len(catalogue)} rows.")
+    if curve.holds_moduli:
+        print("The catalogue holds distance moduli, so this model takes `anchor: H0`.")

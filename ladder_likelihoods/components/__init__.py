@@ -1,0 +1,1 @@
+"""Cobaya theories and likelihoods: thin classes around the science in the other folders."""

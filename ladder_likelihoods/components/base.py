@@ -1,0 +1,77 @@
+"""What all our Cobaya components share: errors at set-up, and a checksum that guards a resumed run."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from cobaya.log import LoggedError
+from cobaya.theory import Theory
+
+from ladder_likelihoods import __version__
+from ladder_likelihoods.errors import InputError
+
+Options = Mapping[str, Any]
+
+
+class Component(Theory):
+    """A component that reads its model or data once, from its options.
+
+    Cobaya turns an exception during sampling into a log-likelihood of -inf, and then spins. So everything is
+    checked at set-up, inside `_reporting`.
+    """
+
+    checksum: str | None
+
+    @classmethod
+    def _read(cls, options: Options) -> Any:
+        """The model or data that the options name. It has a `checksum`."""
+        raise NotImplementedError
+
+    @classmethod
+    def _parameters(cls, options: Options, content: Any) -> dict[str, Any]:
+        """The parameters that the component adds to a run."""
+        return {}
+
+    @classmethod
+    def get_modified_defaults(
+        cls, defaults: dict[str, Any], input_options: Options | None = None
+    ) -> dict[str, Any]:
+        options = {**defaults, **(input_options or {})}
+        # Cobaya would bury an error here inside its own; `initialize` meets it again and reports it plainly.
+        with suppress(InputError):
+            content = cls._read(options)
+            # Cobaya compares options on --resume, but ignores versions.
+            defaults["checksum"] = content.checksum
+            defaults["params"] = {**(defaults.get("params") or {}), **cls._parameters(options, content)}
+        return defaults
+
+    def initialize(self) -> None:
+        with self._reporting():
+            content = self._read(vars(self))
+            self._parameters(vars(self), content)
+            if self.checksum not in (None, content.checksum):
+                raise InputError(
+                    f"The model or data have changed since this run was made (checksum {content.checksum}, and "
+                    f"not {self.checksum}). Restore the file, or start a new run without the `checksum` option."
+                )
+            self._prepare(content)
+
+    def _prepare(self, content: Any) -> None:
+        raise NotImplementedError
+
+    def get_version(self) -> str:
+        return __version__
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise LoggedError(self.log, "%s", error) from None
+
+
+def as_list(option: Any) -> list[Any]:
+    """An option that takes one value or several."""
+    if option is None:
+        return []
+    return list(option) if isinstance(option, list | tuple) else [option]

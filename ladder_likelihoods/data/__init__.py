@@ -1,0 +1,1 @@
+"""Readers that return frozen dataclasses, and the short published tables."""

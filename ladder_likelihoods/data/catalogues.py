@@ -1,0 +1,69 @@
+"""The public supernova catalogues, read from a Cobaya packages folder."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ladder_likelihoods.data.supernovae import Catalogue, read_table_catalogue
+from ladder_likelihoods.errors import InputError, unknown
+from ladder_likelihoods.files import PathLike
+
+
+@dataclass(frozen=True)
+class Release:
+    """The files of a catalogue in Cobaya's sn_data, and how its authors ask for them to be used."""
+
+    stock_likelihood: str
+    table: str
+    covariance: str
+    add_errors: bool = False
+    z_min: float | None = None
+
+
+RELEASES = {
+    # Brout et al. 2022, arXiv:2202.04077. Peculiar velocities dominate below z = 0.01.
+    "pantheonplus": Release(
+        "sn.pantheonplus",
+        "PantheonPlus/Pantheon+SH0ES.dat",
+        "PantheonPlus/Pantheon+SH0ES_STAT+SYS.cov",
+        z_min=0.01,
+    ),
+    # Scolnic et al. 2018, arXiv:1710.00845. Its matrix holds the systematics only.
+    "pantheon": Release(
+        "sn.pantheon", "Pantheon/lcparam_full_long_zhel.txt", "Pantheon/sys_full_long.txt", add_errors=True
+    ),
+}
+
+
+def read_catalogue(
+    source: PathLike,
+    covariance: PathLike | None = None,
+    *,
+    add_errors: bool = False,
+    z_min: float | None = None,
+    z_max: float | None = None,
+    packages_path: PathLike | None = None,
+) -> Catalogue:
+    """A public catalogue by name, or a user's table, cut to z_min <= z <= z_max."""
+    if source not in RELEASES:
+        if not Path(source).expanduser().is_file():
+            raise unknown("catalogue", source, RELEASES, "; or give the path of an existing table")
+        return read_table_catalogue(source, covariance, add_errors).cut(z_min, z_max)
+    if covariance or add_errors:
+        raise InputError(f"'{source}' has its own covariance. To use another, give the path of its table.")
+    release = RELEASES[str(source)]
+    folder = _data_folder(release, packages_path)
+    catalogue = read_table_catalogue(folder / release.table, folder / release.covariance, release.add_errors)
+    return replace(catalogue, label=str(source)).cut(release.z_min if z_min is None else z_min, z_max)
+
+
+def _data_folder(release: Release, packages_path: PathLike | None) -> Path:
+    packages = packages_path or os.environ.get("COBAYA_PACKAGES_PATH")
+    folder = Path(packages or ".").expanduser() / "data" / "sn_data"
+    if not packages or not (folder / release.table).is_file():
+        fault = f"{folder / release.table} does not exist" if packages else "No Cobaya packages folder is set"
+        raise InputError(
+            f"{fault}. Download the catalogue with `cobaya-install {release.stock_likelihood} -p DIR`, then "
+            "pass --packages-path DIR or set COBAYA_PACKAGES_PATH."
+        )
+    return folder

@@ -1,0 +1,149 @@
+"""The reader of users' text tables: it finds the header and the separator, and keeps every cell as text."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
+from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.files import PathLike, read_text
+
+_MISSING_VALUE_FLAGS = (-9.0, -99.0, -999.0, -9999.0)
+_SEPARATORS = ("\t", ";", "|", ",")
+_UNIT = re.compile(r"\s*[(\[].*[)\]]$")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text cells under their column headings. `lines` holds the line of the file for each row."""
+
+    source: str
+    headings: tuple[str, ...]
+    cells: Labels
+    lines: Indices
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: Mask) -> "Table":
+        return Table(self.source, self.headings, self.cells[rows], self.lines[rows])
+
+    def find(self, spellings: Sequence[str]) -> str | None:
+        """The heading that matches one of the spellings, in any case. Two matches are refused."""
+        wanted = set(map(fold, spellings))
+        matches = [heading for heading in self.headings if fold(heading) in wanted]
+        if len(matches) > 1:
+            raise InputError(
+                f"{self.source} has the columns {' and '.join(map(repr, matches))}, which could hold the "
+                "same quantity. Rename or remove the one that is not to be used."
+            )
+        return matches[0] if matches else None
+
+    def require(self, spellings: Sequence[str], meaning: str) -> str:
+        heading = self.find(spellings)
+        if heading is None:
+            raise InputError(
+                f"{self.source} has no column for {meaning}. Name it {' or '.join(map(repr, spellings))}. "
+                f"Its columns are: {', '.join(self.headings)}."
+            )
+        return heading
+
+    def text(self, heading: str) -> Labels:
+        return self.cells[:, self.headings.index(heading)]
+
+    def numbers(self, heading: str, positive: bool = False) -> Array:
+        """A column as finite floats."""
+        text = self.text(heading)
+        # A comma inside a cell is a decimal mark, unless the column also uses points.
+        marks = {mark for mark in ".," if (np.char.find(text, mark) >= 0).any()}
+        spelt = np.char.replace(text, ",", ".") if marks == {","} else text
+        spelt = np.char.replace(spelt, "\N{MINUS SIGN}", "-")
+        self.refuse(heading, ~np.isfinite(pd.to_numeric(spelt, errors="coerce")), "is not a finite number")
+        values = spelt.astype(float)
+        self.refuse(heading, np.isin(values, _MISSING_VALUE_FLAGS), "marks a missing value")
+        if positive:
+            self.refuse(heading, values <= 0, "must be positive")
+        return values
+
+    def refuse(self, heading: str, bad: Mask, fault: str) -> None:
+        """Stop at the first bad row, naming its line and value."""
+        if bad.any():
+            row = int(np.argmax(bad))
+            raise InputError(
+                f"{self.source}, line {self.lines[row]}: {heading} = '{self.text(heading)[row]}' {fault}. "
+                f"Correct or remove that row ({bad.sum()} in all)."
+            )
+
+
+def fold(heading: str) -> str:
+    """A heading without its case, punctuation and trailing unit."""
+    return re.sub(r"[\s_\-.]", "", _UNIT.sub("", heading)).lower()
+
+
+def read_table(path: PathLike, key: Sequence[str], default_headings: Sequence[Sequence[str]] = ()) -> Table:
+    """Read a delimited or whitespace table.
+
+    The header is the last line above the data that names a column in `key` and has as many fields as the
+    data. It may start with '#'. Titles above it, comments and empty rows are passed over. A format with
+    fixed columns gives `default_headings` instead, one choice for each width.
+    """
+    lines = [(n, line) for n, line in enumerate(read_text(path).splitlines(), 1) if line.strip(' \t,;|"')]
+    start = next((i for i, (_, line) in enumerate(lines) if _is_data(line)), None)
+    if start is None:
+        raise InputError(f"{path} holds no rows of numbers. Save the table as CSV or plain text, in UTF-8.")
+    separator = _separator(lines[start][1])
+    width = len(_split(lines[start][1], separator))
+    wanted = set(map(fold, key))
+    for index in reversed(range(start)):
+        headings = _split(lines[index][1].lstrip().removeprefix("#"), separator)
+        if headings[width:] == ["biascor"]:  # CosmoMC's supernova tables name this column but lack it.
+            headings.pop()
+        if len(headings) == width and wanted.intersection(map(fold, headings)):
+            start = index + 1
+            break
+    else:
+        headings = next((list(choice) for choice in default_headings if len(choice) == width), [])
+    if not headings:
+        raise InputError(
+            f"{path} has no header that fits its first row (line {lines[start][0]}, {width} values). Put a "
+            f"line with one name for each column above the data, with '{key[0]}' among them."
+        )
+    body = [(n, line) for n, line in lines[start:] if not line.lstrip(' \t"').startswith("#")]
+    rows = [_split(line.partition(" #")[0], separator) for _, line in body]
+    for (number, _), row in zip(body, rows, strict=True):
+        if len(row) < width or any(row[width:]):
+            raise InputError(
+                f"{path}, line {number}: {len(row)} values under {width} columns. Correct that row, or "
+                "start it with '#' if it is a comment."
+            )
+    cells = np.array([row[:width] for row in rows], dtype=str)
+    return Table(str(path), tuple(headings), cells, np.array([number for number, _ in body]))
+
+
+def _separator(line: str) -> str | None:
+    """The separator of a row of data; None for runs of blanks."""
+    for separator in _SEPARATORS:
+        cells = _split(line, separator)
+        if len(cells) > 1 and _mostly_numbers(cells):
+            return separator
+    return None
+
+
+def _split(line: str, separator: str | None) -> list[str]:
+    if separator is None:
+        line, separator = " ".join(line.split()), " "
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _is_data(line: str) -> bool:
+    return not line.lstrip(' \t"').startswith("#") and _mostly_numbers(_split(line, _separator(line)))
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    filled = [cell.replace(",", ".") for cell in cells if cell]
+    count = int(np.isfinite(pd.to_numeric(filled, errors="coerce")).sum())
+    return count >= 2 and 3 * count >= len(filled)

@@ -1,0 +1,67 @@
+"""Where shipped files and Cobaya's data lie, and how files are written safely."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from ladder_likelihoods.errors import InputError, unknown
+
+PathLike = str | os.PathLike[str]
+_PACKAGE = Path(__file__).parent
+
+
+def shipped(folder: str, suffix: str) -> dict[str, Path]:
+    """The files of `yaml/`, `trained/` or `data/tables/...`, by name."""
+    # A wheel holds yaml/ and trained/ inside the package; a checkout holds them beside it.
+    home = _PACKAGE if (_PACKAGE / folder).is_dir() else _PACKAGE.parent
+    return {path.stem: path for path in sorted((home / folder).glob(f"*{suffix}"))}
+
+
+def locate(name_or_path: object, known: dict[str, Path], kind: str) -> Path:
+    """The shipped file of that name, or else the user's own file."""
+    if not isinstance(name_or_path, str | os.PathLike):
+        raise InputError(f"The {kind} must be a name or a path, not {name_or_path!r}.")
+    if name_or_path in known:
+        return known[str(name_or_path)]
+    path = Path(name_or_path).expanduser()
+    if not path.is_file():
+        raise unknown(kind, name_or_path, known, "; or give the path of an existing file")
+    return path
+
+
+def read_text(path: PathLike) -> str:
+    """A user's text file. Bytes that are not UTF-8 can only spoil comments and names, never numbers."""
+    try:
+        return Path(path).expanduser().read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def require_writable(path: Path, force: bool) -> None:
+    """Refuse, before any work is done, an output that would replace a file or cannot be written."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write {path}: {folder} is not a writable folder. Choose another place.")
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """A stream whose contents appear at `path` whole, or not at all."""
+    target = Path(path).expanduser()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

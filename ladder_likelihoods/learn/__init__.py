@@ -1,0 +1,79 @@
+"""Learning a Reconstruction from a catalogue. Only this folder imports torch, and only to train."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ladder_likelihoods import __version__
+from ladder_likelihoods.arrays import whole_number
+from ladder_likelihoods.curve.basis import Basis
+from ladder_likelihoods.curve.compression import compress
+from ladder_likelihoods.curve.modes import rank_modes
+from ladder_likelihoods.curve.reconstruction import Reconstruction
+from ladder_likelihoods.data.supernovae import Catalogue, from_arrays
+from ladder_likelihoods.errors import InputError, require_choice
+from ladder_likelihoods.learn.screening import require_credible_errors, require_enough_data
+from ladder_likelihoods.learn.settings import Settings
+
+METHODS = ("ladder",)
+
+
+def train(
+    z: ArrayLike,
+    m: ArrayLike,
+    covariance: ArrayLike,
+    method: str = "ladder",
+    seed: int = 0,
+    *,
+    names: ArrayLike | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Reconstruction:
+    """Learn the curve from CMB-frame redshifts, magnitudes and their total covariance matrix, in mag^2.
+
+    Rows with the same entry in `names` are light curves of one supernova. `settings` are those of `Settings`.
+    """
+    return train_catalogue(from_arrays(z, m, covariance, names), method, seed, progress=progress, **settings)
+
+
+def train_catalogue(
+    catalogue: Catalogue, method: str = "ladder", seed: int = 0, *, progress: bool = True, **settings: Any
+) -> Reconstruction:
+    require_choice("method", method, METHODS)
+    for name in settings:
+        require_choice("training setting", name, Settings.__dataclass_fields__)
+    chosen = Settings(**settings)
+    seed = whole_number(seed, "seed", 0)
+    require_enough_data(catalogue)
+    basis = Basis.covering(catalogue.z, chosen.knots)
+    statistics = compress(catalogue, basis)
+    require_credible_errors(catalogue, basis, statistics)
+
+    if find_spec("torch") is None:
+        raise InputError('Training LADDER needs PyTorch. In the checkout, run: pip install ".[train]"')
+    from ladder_likelihoods.learn.training import fit_ladder
+
+    fit = fit_ladder(catalogue, basis, statistics, chosen, np.random.default_rng(seed), progress)
+    return Reconstruction(
+        basis=basis,
+        values=fit.values,
+        modes=rank_modes(basis, fit.factor),
+        scatter_table=fit.scatter_table,
+        statistics=statistics,
+        holds_moduli=catalogue.holds_moduli,
+        trained_names=catalogue.names,
+        trained_z=catalogue.z,
+        weights=fit.weights,
+        provenance={
+            "catalogue": catalogue.label,
+            "catalogue_checksum": catalogue.checksum,
+            "cuts": catalogue.cuts,
+            "method": method,
+            "settings": fit.settings,
+            "seed": seed,
+            "package_version": __version__,
+            "diagnostics": fit.diagnostics | {"chi2": float(statistics.chi2(fit.values))},
+        },
+    )

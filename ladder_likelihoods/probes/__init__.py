@@ -1,0 +1,1 @@
+"""The physics and statistics of each probe, as plain functions on arrays."""

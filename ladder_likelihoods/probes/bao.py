@@ -1,0 +1,73 @@
+"""Baryon acoustic oscillations: distances in units of the sound horizon r_d, with a Gaussian likelihood."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.constants import SPEED_OF_LIGHT
+from ladder_likelihoods.data.bao import BAOData
+from ladder_likelihoods.data.covariance import Covariance
+from ladder_likelihoods.errors import InputError
+
+# Every observable is factor(z) (D_M / r_d)^a (D_H / r_d)^b, with D_H = c / H. These are factor, a and b.
+_OBSERVABLES: dict[str, tuple[Callable[[float], float], float, float]] = {
+    "DM_over_rs": (lambda z: 1, 1, 0),
+    "DA_over_rs": (lambda z: 1 / (1 + z), 1, 0),
+    "DH_over_rs": (lambda z: 1, 0, 1),
+    "Hz_rs": (lambda z: SPEED_OF_LIGHT, 0, -1),
+    "DV_over_rs": (lambda z: z ** (1 / 3), 2 / 3, 1 / 3),
+    "rs_over_DV": (lambda z: z ** (-1 / 3), -2 / 3, -1 / 3),
+    "F_AP": (lambda z: 1, 1, -1),
+    "theta_deg": (lambda z: 180 / np.pi, -1, 0),
+}
+
+
+@dataclass(frozen=True)
+class BAOProbe:
+    """BAO data, prepared for fast evaluation."""
+
+    data: BAOData
+    factor: Array
+    transverse_power: Array
+    radial_power: Array
+    whitening: Array
+
+    @classmethod
+    def of(cls, data: BAOData) -> "BAOProbe":
+        if "f_sigma8" in data.observables:
+            raise InputError(
+                f"{data.label} holds f_sigma8, which distances cannot predict. Keep the other rows, for "
+                "example with observables: [DM, DH]."
+            )
+        forms = [_OBSERVABLES[name] for name in data.observables]
+        factor, a, b = np.array([(f(z), a, b) for (f, a, b), z in zip(forms, data.z, strict=True)]).T.copy()
+        whitening = Covariance(data.covariance).whiten(np.eye(len(data.z)))
+        probe = cls(data, factor * data.rs_fid ** (a + b), a, b, whitening)
+        probe._require_plausible()
+        return probe
+
+    def predict(self, transverse: Array, radial: Array, sound_horizon: float) -> Array:
+        """The observables, from D_M and D_H at each row's redshift and from r_d, all in Mpc."""
+        return (
+            self.factor
+            * (transverse / sound_horizon) ** self.transverse_power
+            * (radial / sound_horizon) ** self.radial_power
+        )
+
+    def chi2(self, transverse: Array, radial: Array, sound_horizon: float) -> float:
+        residual = self.whitening @ (self.predict(transverse, radial, sound_horizon) - self.data.values)
+        return residual @ residual
+
+    def _require_plausible(self) -> None:
+        """Catch other units: every BAO measurement is within a factor of 3 of a coasting universe."""
+        data = self.data
+        ratio = data.values / self.predict(30 * np.log1p(data.z), 30 / (1 + data.z), 1.0)
+        row = int(np.argmax(np.abs(np.log(ratio))))
+        if not 1 / 3 < ratio[row] < 3:
+            raise InputError(
+                f"{data.label}: {data.observables[row]} = {data.values[row]:g} at z = {data.z[row]:g} should be "
+                f"near {data.values[row] / ratio[row]:.3g}. Check its units. If the file is scaled by a "
+                "fiducial sound horizon, say so: data: {measurements_file: ..., cov_file: ..., rs_fid: 147.78}"
+            )

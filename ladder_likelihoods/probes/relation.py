@@ -1,0 +1,33 @@
+"""A straight line through points with errors on both axes and intrinsic scatter."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array
+
+
+@dataclass(frozen=True)
+class Points:
+    x: Array
+    y: Array
+    x_variance: Array
+    y_variance: Array
+
+
+def dagostini_loglike(
+    points: Points, intercept: Array | float, slope: Array | float, scatter: Array | float
+) -> float:
+    """Log-likelihood of y = intercept + slope x, with intrinsic scatter in y (D'Agostini 2005)."""
+    residual = points.y - intercept - slope * points.x
+    variance = scatter**2 + points.y_variance + slope**2 * points.x_variance
+    return -0.5 * ((residual**2 / variance + np.log(variance)).sum() + len(residual) * math.log(2 * math.pi))
+
+
+def reichart_loglike(
+    points: Points, intercept: Array | float, slope: Array | float, scatter_x: float, scatter_y: float
+) -> float:
+    """The same with intrinsic scatter on both axes, and no preferred axis (Reichart 2001)."""
+    along_line = 0.5 * np.log1p(np.broadcast_to(slope, points.x.shape) ** 2).sum()
+    return along_line + dagostini_loglike(points, intercept, slope, np.hypot(scatter_y, slope * scatter_x))

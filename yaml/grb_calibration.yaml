@@ -1,0 +1,26 @@
+# The Amati relation of the A118 bursts below z = 1.5, calibrated on Pantheon+.
+theory:
+  ladder_likelihoods.LadderDistances: {model: pantheonplus}
+
+likelihood:
+  ladder_likelihoods.GRBAmati: {data: a118, z_split: 1.5, method: dagostini}
+
+params:
+  # Only the intercept amati_a_iso depends on the anchor.
+  # Riess et al. 2022, arXiv:2112.04510.
+  Mb:
+    prior: {dist: norm, loc: -19.253, scale: 0.027}
+    ref: {dist: norm, loc: -19.253, scale: 0.01}
+    proposal: 0.02
+    latex: M_B
+
+sampler:
+  mcmc:
+    Rminus1_stop: 0.01
+    # Every component is fast, so one block mixes best, and rare convergence checks save time.
+    oversample_power: 0
+    measure_speeds: false
+    learn_every: 100d
+    proposal_scale: 1.9
+
+output: chains/grb_calibration/grb_calibration
