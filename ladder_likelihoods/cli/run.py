@@ -101,9 +101,10 @@ def _sample(info: dict[str, Any], root: Path) -> None:
 
 def _rehearse(info: dict[str, Any]) -> None:
     """Meet any fault in the input now: Cobaya deletes and writes files before it builds the model."""
-    from cobaya import get_model, get_sampler
+    from cobaya import get_model
     from cobaya.input import update_info
     from cobaya.log import NoLogging
+    from cobaya.sampler import get_sampler
 
     with NoLogging(logging.CRITICAL):
         try:
