@@ -16,6 +16,7 @@ _HOMES = {
     "GRBAmati": "components.grb_amati",
 }
 __all__ = list(_HOMES)
+COMPONENTS = [name for name, home in _HOMES.items() if home.startswith("components.")]
 
 
 def __getattr__(name: str) -> Any:

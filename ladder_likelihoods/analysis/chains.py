@@ -45,28 +45,20 @@ def chain_files(root: Path) -> list[Path]:
 
 def runs_in(folder: Path) -> list[Path]:
     """The roots of the runs in a folder that have chains."""
-    roots = [
-        folder / path.name.removesuffix(_INFO_SUFFIX) for path in sorted(folder.glob(f"*{_INFO_SUFFIX}"))
-    ]
+    roots = [folder / path.name.removesuffix(_INFO_SUFFIX) for path in sorted(folder.glob(f"*{_INFO_SUFFIX}"))]
     return [root for root in roots if chain_files(root)]
 
 
 def find_root(chain: Path) -> Path:
     """The root of a run, from its folder, its root or one of its files."""
-    root = (
-        chain.with_name(re.sub(r"\.(\d+\.txt|(updated|input)\.yaml)$", "", chain.name))
-        if chain.name
-        else chain
-    )
+    root = chain.with_name(re.sub(r"\.(\d+\.txt|(updated|input)\.yaml)$", "", chain.name)) if chain.name else chain
     if chain.name and root in runs_in(root.parent):
         return root
     roots = runs_in(chain) if chain.is_dir() else []
     if len(roots) > 1:
         raise InputError(f"{chain} holds several runs. Name one: {', '.join(map(str, roots))}.")
     if not roots:
-        raise InputError(
-            f"There are no chains at {chain}. Give the folder that `ladder run` wrote, or a Cobaya root."
-        )
+        raise InputError(f"There are no chains at {chain}. Give the folder that `ladder run` wrote, or a Cobaya root.")
     return roots[0]
 
 
@@ -83,15 +75,11 @@ def load_run(chain: Path, burn_in: float | None = None) -> Run:
         if not 0 <= burn_in < 1:
             raise InputError(f"The burn-in is a share of the chain, from 0 to below 1, not {burn_in}.")
         samples = loadMCSamples(str(root.absolute()), no_cache=True, settings={"ignore_rows": burn_in})
-        state = (
-            yaml.safe_load(checkpoint.read_text())["sampler"].get("mcmc", {}) if checkpoint.exists() else {}
-        )
+        state = yaml.safe_load(checkpoint.read_text())["sampler"].get("mcmc", {}) if checkpoint.exists() else {}
     except InputError:
         raise
     except Exception as error:  # GetDist raises many types, some of them plain Exception.
-        raise InputError(
-            f"Cannot read the chains at {root} ({error}). They are damaged, or too short."
-        ) from None
+        raise InputError(f"Cannot read the chains at {root} ({error}). They are damaged, or too short.") from None
     return Run(root, samples, burn_in, state.get("Rminus1_last"), state.get("converged", True))
 
 
@@ -119,8 +107,6 @@ def limits_table(run: Run, names: Sequence[str]) -> str:
     lines = [f"{run.root.name}: {run.samples.numrows} samples after {run.burn_in:.0%} burn-in"]
     lines += ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
     if run.convergence is not None:
-        verdict = (
-            "" if run.converged else "  NOT CONVERGED: do not quote these limits; continue with --resume"
-        )
+        verdict = "" if run.converged else "  NOT CONVERGED: do not quote these limits; continue with --resume"
         lines.append(f"R-1 = {run.convergence:.4f}{verdict}")
     return "\n".join(lines)

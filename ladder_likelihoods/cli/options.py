@@ -17,9 +17,7 @@ def add_packages_path(parser: ArgumentParser) -> None:
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", default="pantheonplus", help="a shipped name or a file (default: %(default)s)"
-    )
+    parser.add_argument("--model", default="pantheonplus", help="a shipped name or a file (default: %(default)s)")
 
 
 def add_force(parser: ArgumentParser) -> None:

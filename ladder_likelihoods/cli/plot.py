@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("chains", type=Path, nargs="+", metavar="CHAIN", help="a run's folder or Cobaya root")
     parser.add_argument("--params", nargs="+", metavar="NAME", help="the parameters to show")
-    parser.add_argument(
-        "--burn-in", type=float, metavar="SHARE", help="the share of each chain to drop (0.3)"
-    )
+    parser.add_argument("--burn-in", type=float, metavar="SHARE", help="the share of each chain to drop (0.3)")
     parser.add_argument(
         "-o",
         "--output",
@@ -49,9 +47,7 @@ def report(runs: Sequence["Run"], wanted: Sequence[str] | None, files: list[Path
     for run in runs:
         print(f"\n{limits_table(run, names)}\n", flush=True)
     if not wanted and len(names) > MOST_BY_DEFAULT:
-        print(
-            f"The plot shows the first {MOST_BY_DEFAULT} parameters. Choose others with `ladder plot --params`."
-        )
+        print(f"The plot shows the first {MOST_BY_DEFAULT} parameters. Choose others with `ladder plot --params`.")
         names = names[:MOST_BY_DEFAULT]
     if names:
         save_figure(triangle(runs, names), files)

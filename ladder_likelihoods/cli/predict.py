@@ -17,9 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("z", type=float, nargs="*", metavar="Z", help="redshifts")
     add_model(parser)
     anchor = parser.add_mutually_exclusive_group()
-    anchor.add_argument(
-        "--Mb", type=float, help="the absolute magnitude that sets the scale (default: -19.253)"
-    )
+    anchor.add_argument("--Mb", type=float, help="the absolute magnitude that sets the scale (default: -19.253)")
     anchor.add_argument("--H0", type=float, help="set the scale with H0, in km/s/Mpc, instead")
     parser.add_argument("--csv", action="store_true", help="print CSV")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the table to a CSV file")
@@ -40,9 +38,7 @@ def execute(args: Namespace) -> None:
     from ladder_likelihoods.curve.reconstruction import load
 
     if not args.z and not args.plot:
-        raise InputError(
-            "Nothing was asked for. Give redshifts, as in `ladder predict 0.1 0.5 1`, or --plot."
-        )
+        raise InputError("Nothing was asked for. Give redshifts, as in `ladder predict 0.1 0.5 1`, or --plot.")
     if args.output:
         require_writable(args.output, args.force)
     curve = load(args.model)

@@ -6,17 +6,19 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from ladder_likelihoods import COMPONENTS
 from ladder_likelihoods.cli.options import add_packages_path
 from ladder_likelihoods.cli.plot import report
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, read_text, require_writable, shipped
 
-# What to do about Cobaya's "Requirement NAME ... is not provided", which says only what is missing.
-_MISSING = {
-    r"ladder_likelihoods\.LadderDistances|ladder_\w+": "Add ladder_likelihoods.LadderDistances under `theory`.",
-    "H0": "The anchor is missing: add H0 under `params`, with a prior or a value.",
-    "rdrag": "Add rdrag under `params`, such as {prior: {min: 100, max: 200}}, or a theory that computes it.",
-    "Hubble|angular_diameter_distance": "Add a cosmology under `theory`: camb or classy.",
+# What to do about those of Cobaya's messages that say only what is wrong.
+_ADVICE = {
+    r"Requirement ladder_": "Add ladder_likelihoods.LadderDistances under `theory`.",
+    r"Requirement H0 of": "The anchor is missing: add H0 under `params`, with a prior or a value.",
+    r"Requirement rdrag of": "Add rdrag under `params`, such as {prior: {min: 100, max: 200}}, or a theory that has it.",
+    r"Requirement (Hubble|angular_diameter_distance) of": "Add a cosmology under `theory`: camb or classy.",
+    r"'ladder_likelihoods\.\w+' could not be found": f"Choose from: {', '.join(COMPONENTS)}.",
 }
 
 
@@ -76,9 +78,7 @@ def _plan(path: Path, args: Namespace) -> tuple[dict[str, Any], Path]:
     if args.packages_path:
         info["packages_path"] = args.packages_path
     if args.seed is not None:
-        info["sampler"] = {
-            name: {**(options or {}), "seed": args.seed} for name, options in info["sampler"].items()
-        }
+        info["sampler"] = {name: {**(options or {}), "seed": args.seed} for name, options in info["sampler"].items()}
     return info, root
 
 
@@ -93,7 +93,8 @@ def _sample(info: dict[str, Any], root: Path) -> None:
     exists = any(mpi.allgather(bool(chain_files(root))))
     if exists and not (info["force"] or info["resume"] or "minimize" in info["sampler"]):
         raise InputError(
-            f"{root} already has chains. Add --resume to continue them or --force to replace them, or choose another folder with -o."
+            f"{root} already has chains. Add --resume to continue them or --force to replace them, "
+            "or choose another folder with -o."
         )
     _rehearse(info)
     cobaya.run(info)
@@ -109,21 +110,17 @@ def _rehearse(info: dict[str, Any]) -> None:
     with NoLogging(logging.CRITICAL):
         try:
             update_info(info)
-            with get_model(
-                {key: info[key] for key in info.keys() - {"output", "sampler", "force", "resume"}}
-            ) as model:
+            with get_model({key: info[key] for key in info.keys() - {"output", "sampler", "force", "resume"}}) as model:
                 if "mcmc" in info["sampler"]:
                     get_sampler(info["sampler"], model, packages_path=info.get("packages_path"))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"Cobaya cannot build this run ({error}). Check the form of its blocks."
-            ) from None
+            raise InputError(f"Cobaya cannot build this run ({error}). Check the form of its blocks.") from None
 
 
 def _with_advice(message: str) -> str:
-    for pattern, advice in _MISSING.items():
-        if re.match(f"Requirement ({pattern}) of .* is not provided", message):
-            return f"{message}. {advice}"
+    for pattern, advice in _ADVICE.items():
+        if re.match(pattern, message):
+            return f"{message.removesuffix('.')}. {advice}"
     return message
 
 

@@ -28,9 +28,7 @@ class _BAOLikelihood(PointLikelihood):
             raise InputError("No BAO data were given. Set `data` to a name, such as desi_dr2, or to a file.")
         data = combine(parts, " + ".join(part.label for part in parts))
         wanted = as_list(options["observables"])
-        keep = kept_rows(
-            options, data.names, data.z, data.of_kinds(wanted) if wanted not in ([], ["all"]) else True
-        )
+        keep = kept_rows(options, data.names, data.z, data.of_kinds(wanted) if wanted not in ([], ["all"]) else True)
         kept = np.split(keep, np.cumsum([len(part.z) for part in parts])[:-1])
         require_independent([part.take(rows) for part, rows in zip(parts, kept, strict=True)])
         return data.take(keep)
@@ -55,8 +53,7 @@ class _BAOLikelihood(PointLikelihood):
             for theory in provider.model.theory.values():
                 if self.sound_horizon in theory.get_can_provide_params():
                     self.mpi_warning(
-                        "The parameter %s replaces the one that %s computes. To use that one, remove it from "
-                        "params.",
+                        "The parameter %s replaces the one that %s computes. To use that one, remove it from params.",
                         self.sound_horizon,
                         theory,
                     )

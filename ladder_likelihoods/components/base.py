@@ -33,9 +33,7 @@ class Component(Theory):
         return {}
 
     @classmethod
-    def get_modified_defaults(
-        cls, defaults: dict[str, Any], input_options: Options | None = None
-    ) -> dict[str, Any]:
+    def get_modified_defaults(cls, defaults: dict[str, Any], input_options: Options | None = None) -> dict[str, Any]:
         options = {**defaults, **(input_options or {})}
         # Cobaya would bury an error here inside its own; `initialize` meets it again and reports it plainly.
         with suppress(InputError):

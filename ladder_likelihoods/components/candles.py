@@ -42,9 +42,7 @@ def select_candles(options: Options, label: str, names: Labels, z: Array, observ
                 "needs at least 3. Raise z_split, or loosen the cuts."
             )
         if options["high_z"] and not (keep & ~on_curve).any():
-            raise InputError(
-                f"high_z is set, but no row lies above z_split = {split:g}. Lower it, or unset high_z."
-            )
+            raise InputError(f"high_z is set, but no row lies above z_split = {split:g}. Lower it, or unset high_z.")
         keep &= on_curve | bool(options["high_z"])
     rows = np.flatnonzero(keep)[np.argsort(z[keep], kind="stable")]
     points = Points(*(column[rows] for column in vars(observed).values()))

@@ -48,9 +48,7 @@ class GRBAmati(CandleLikelihood):
         Mb = self._absolute_magnitude(params)
         points = amati_plane(self.candles.observed, self._luminosity_distances(params), Mb)
         intercept, slope = (
-            params[name] + params[f"{name}_z"] * np.log1p(self.candles.z)
-            if f"{name}_z" in params
-            else params[name]
+            params[name] + params[f"{name}_z"] * np.log1p(self.candles.z) if f"{name}_z" in params else params[name]
             for name in ("amati_a", "amati_b")
         )
         derived = {} if _derived is None else _derived

@@ -43,11 +43,7 @@ class LadderDistances(Component):
     def _parameters(cls, options: Options, content: Reconstruction) -> dict[str, Any]:
         require_choice("anchor", options["anchor"], ("Mb", "H0"))
         content.require_anchor(options["anchor"])
-        derived = (
-            []
-            if content.z_min > 0
-            else ["H0_ladder" if options["anchor"] == "Mb" else "Mb_ladder", "q0_ladder"]
-        )
+        derived = [] if content.z_min > 0 else ["H0_ladder" if options["anchor"] == "Mb" else "Mb_ladder", "q0_ladder"]
         if content.holds_moduli:
             derived.remove("Mb_ladder")
         return {name: {"derived": True, "latex": _DERIVED[name]} for name in derived} | {
@@ -67,9 +63,7 @@ class LadderDistances(Component):
         self._curvature: str | float = 0.0
         self.mpi_info("%s, with %d modes.", content, len(self._modes))
         if not self._modes:
-            self.mpi_warning(
-                "modes: 0 leaves out the error of the curve, so this run's errors will be too small."
-            )
+            self.mpi_warning("modes: 0 leaves out the error of the curve, so this run's errors will be too small.")
 
     def get_requirements(self) -> list[str]:
         return [self.anchor, self._curvature] if isinstance(self._curvature, str) else [self.anchor]
@@ -91,11 +85,7 @@ class LadderDistances(Component):
 
     def get_can_provide_methods(self) -> dict[str, Any]:
         methods = super().get_can_provide_methods()
-        return {
-            name: method
-            for name, method in methods.items()
-            if self.standard_products or name not in _STANDARD
-        }
+        return {name: method for name, method in methods.items() if self.standard_products or name not in _STANDARD}
 
     def must_provide(self, **requirements: Any) -> None:
         super().must_provide(**requirements)
@@ -118,13 +108,9 @@ class LadderDistances(Component):
             provider.model.add_requirements({})
 
     def calculate(self, state: dict[str, Any], want_derived: bool = True, **params: float) -> bool:
-        omk = (
-            self.provider.get_param(self._curvature) if isinstance(self._curvature, str) else self._curvature
-        )
+        omk = self.provider.get_param(self._curvature) if isinstance(self._curvature, str) else self._curvature
         assumptions = Assumptions(omk, params.get("ddr_epsilon", 0.0), params.get("Mb_slope", 0.0))
-        draw = self._at.draw(
-            [params[name] for name in self._modes], params.get("Mb"), params.get("H0"), assumptions
-        )
+        draw = self._at.draw([params[name] for name in self._modes], params.get("Mb"), params.get("H0"), assumptions)
         if draw is None:
             return False
         state[CURVE] = draw
@@ -165,7 +151,5 @@ def _mode_names(modes: int | str, curve: Reconstruction) -> list[str]:
         require_choice("value of modes", modes, ("auto", "all"))
         modes = available if modes == "all" else modes_needed(curve.basis, curve.modes)
     if whole_number(modes, "modes", 0) > available:
-        raise InputError(
-            f"modes: {modes} is more than the {available} that this model has. Use `modes: all`."
-        )
+        raise InputError(f"modes: {modes} is more than the {available} that this model has. Use `modes: all`.")
     return [f"ladder_{index}" for index in range(modes)]

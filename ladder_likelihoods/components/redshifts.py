@@ -21,9 +21,7 @@ class RedshiftPool:
     def add(self, product: str, options: Any) -> Array:
         """Take in the redshifts of one requirement, and return them."""
         if not isinstance(options, Mapping) or "z" not in options:
-            raise InputError(
-                f"The requirement {product} needs its redshifts: {{'{product}': {{'z': [...]}}}}."
-            )
+            raise InputError(f"The requirement {product} needs its redshifts: {{'{product}': {{'z': [...]}}}}.")
         z = finite_array(options["z"], f"z for {product}").ravel()
         self.z = np.union1d(self.z, z)
         self._found.clear()

@@ -25,7 +25,7 @@ def write_archive(path: PathLike, kind: str, version: int, metadata: dict[str, A
 def read_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], Arrays]:
     """The metadata and arrays of a file of this kind, whose format is no newer than `version`."""
     try:
-        with np.lib.npyio.NpzFile(str(path), allow_pickle=False) as archive:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
             arrays = dict(archive)
         metadata = json.loads(str(arrays.pop("metadata", "null")))
     except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:

@@ -85,9 +85,7 @@ class Reconstruction:
         """The scatter of one supernova about the curve, in mag."""
         return np.interp(self.checked(z), self.scatter_table[0], self.scatter_table[1])
 
-    def draw(
-        self, z: ArrayLike, size: int | None = None, rng: np.random.Generator | int | None = None
-    ) -> Array:
+    def draw(self, z: ArrayLike, size: int | None = None, rng: np.random.Generator | int | None = None) -> Array:
         """Random curves m(z) with the curve's covariance: one, or `size` of them along a first axis."""
         z = self.checked(z, allow_zero=False)
         count = () if size is None else (whole_number(size, "size", 0),)
@@ -104,17 +102,13 @@ class Reconstruction:
     def luminosity_distance(self, z: ArrayLike, Mb: float | None = None, H0: float | None = None) -> Array:
         return self.comoving_distance(z, Mb, H0) * (1 + np.asarray(z, dtype=float))
 
-    def angular_diameter_distance(
-        self, z: ArrayLike, Mb: float | None = None, H0: float | None = None
-    ) -> Array:
+    def angular_diameter_distance(self, z: ArrayLike, Mb: float | None = None, H0: float | None = None) -> Array:
         return self.comoving_distance(z, Mb, H0) / (1 + np.asarray(z, dtype=float))
 
     def hubble(self, z: ArrayLike, Mb: float | None = None, H0: float | None = None) -> Array:
         """H(z) = c / (dD_M/dz), which assumes a flat universe."""
         x = np.log1p(self.checked(z))
-        _, gradient = geometry.flat_distances(
-            x, self._remainder(x), self._remainder(x, 1), self._anchor(Mb, H0)
-        )
+        _, gradient = geometry.flat_distances(x, self._remainder(x), self._remainder(x, 1), self._anchor(Mb, H0))
         if (gradient <= 0).any():
             raise InputError(
                 f"The curve's distance stops rising at z = {np.expm1(x[gradient <= 0].min()):.3g}, so it has no "
@@ -178,9 +172,7 @@ class Reconstruction:
     def _anchor(self, Mb: float | None, H0: float | None) -> float:
         """The absolute magnitude that sets the scale."""
         if (Mb is None) == (H0 is None):
-            raise InputError(
-                "Distances need exactly one anchor. Give Mb (such as -19.253) or H0 (such as 73)."
-            )
+            raise InputError("Distances need exactly one anchor. Give Mb (such as -19.253) or H0 (such as 73).")
         self.require_anchor("Mb" if H0 is None else "H0")
         if H0 is None:
             return finite_number(Mb, "Mb")

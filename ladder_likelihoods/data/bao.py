@@ -86,9 +86,7 @@ def read_bao(source: Any) -> BAOData:
 def _read_published(path: Path) -> BAOData:
     content = tomllib.loads(path.read_text(encoding="utf-8"))
     blocks = content["block"]
-    names, z, observables, values = map(
-        np.array, zip(*[row for b in blocks for row in b["rows"]], strict=True)
-    )
+    names, z, observables, values = map(np.array, zip(*[row for b in blocks for row in b["rows"]], strict=True))
     covariance = block_diag(*[b.get("covariance") or np.diag(np.square(b["errors"])) for b in blocks])
     rs_fid, surveys = np.full(len(z), content.get("rs_fid", 1.0)), np.full(len(z), content["survey"])
     return BAOData(names, z, observables, values, covariance, rs_fid, surveys, path.stem)
@@ -100,16 +98,12 @@ def _read_file(path: Path, options: Mapping[str, Any]) -> BAOData:
     values = table.numbers(table.require(("value", "mean", "measurement"), "the measurement"), positive=True)
     heading = table.require(("observable", "quantity", "type"), "the observable")
     spellings = {fold(name): name for name in KINDS}
-    observables = np.array(
-        [spellings.get(fold(name).removeprefix("bao"), "") for name in table.text(heading)]
-    )
+    observables = np.array([spellings.get(fold(name).removeprefix("bao"), "") for name in table.text(heading)])
     table.refuse(heading, observables == "", f"is not one of {', '.join(KINDS)}")
     names = table.text(name) if (name := table.find(["name"])) else np.array([f"z{value:g}" for value in z])
     rs_fid = 1.0 if options.get("rs_fid") is None else finite_number(options["rs_fid"], "rs_fid")
     covariance = _file_covariance(path, table, options)
-    return BAOData(
-        names, z, observables, values, covariance, np.full(len(z), rs_fid), np.full(len(z), ""), path.name
-    )
+    return BAOData(names, z, observables, values, covariance, np.full(len(z), rs_fid), np.full(len(z), ""), path.name)
 
 
 def _file_covariance(path: Path, table: Table, options: Mapping[str, Any]) -> Array:

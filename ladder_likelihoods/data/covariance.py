@@ -64,9 +64,7 @@ def checked_matrix(values: ArrayLike, size: int, source: str) -> Array:
             "matrix, in the order of the rows."
         )
     scale = np.sqrt(np.abs(matrix.diagonal()))
-    asymmetric = (
-        np.abs(matrix - matrix.T) > _MAX_ASYMMETRY * np.outer(scale, scale) + 1e-12 * scale.max() ** 2
-    )
+    asymmetric = np.abs(matrix - matrix.T) > _MAX_ASYMMETRY * np.outer(scale, scale) + 1e-12 * scale.max() ** 2
     if asymmetric.any():
         i, j = np.argwhere(asymmetric)[0]
         raise InputError(

@@ -63,9 +63,7 @@ class Catalogue:
         return replace(kept, cuts=self.cuts | {key: float(value) for key, value in cuts.items()})
 
 
-def from_arrays(
-    z: ArrayLike, m: ArrayLike, covariance: ArrayLike, names: ArrayLike | None = None
-) -> Catalogue:
+def from_arrays(z: ArrayLike, m: ArrayLike, covariance: ArrayLike, names: ArrayLike | None = None) -> Catalogue:
     """A checked catalogue from CMB-frame redshifts, magnitudes and their covariance matrix."""
     z, m = finite_array(z, "z"), finite_array(m, "m")
     if z.ndim != 1 or z.shape != m.shape or not z.size:
@@ -80,9 +78,7 @@ def from_arrays(
     return Catalogue(z, m, Covariance(checked_matrix(covariance, len(z), "The covariance")), labels, "arrays")
 
 
-def read_table_catalogue(
-    path: PathLike, covariance: PathLike | None = None, add_errors: bool = False
-) -> Catalogue:
+def read_table_catalogue(path: PathLike, covariance: PathLike | None = None, add_errors: bool = False) -> Catalogue:
     """A user's table, with its column of errors or a covariance file.
 
     The file is the total covariance, unless `add_errors` says that the table's errors are to be added.
@@ -92,9 +88,7 @@ def read_table_catalogue(
     redshift = table.require(("zHD", "z") if table.find(["zHD"]) else _REDSHIFT, "the redshift")
     z = table.numbers(redshift, positive=True)
     table.refuse(redshift, z > MAX_REDSHIFT, f"is above the limit of {MAX_REDSHIFT:g}")
-    brightness = (
-        table.find(["m_b_corr"]) or table.find(_MODULUS) or table.require(_MAGNITUDE, "the magnitude")
-    )
+    brightness = table.find(["m_b_corr"]) or table.find(_MODULUS) or table.require(_MAGNITUDE, "the magnitude")
     is_modulus = brightness == table.find(_MODULUS)
     if is_modulus and table.find(["m"]):
         raise InputError(f"{path} has both 'm' and '{brightness}'. Remove the one that is not to be used.")
@@ -108,9 +102,7 @@ def read_table_catalogue(
     return Catalogue(z, m, _total_covariance(table, errors, covariance, add_errors), names, Path(path).name)
 
 
-def _total_covariance(
-    table: Table, errors: tuple[str, ...], path: PathLike | None, add_errors: bool
-) -> Covariance:
+def _total_covariance(table: Table, errors: tuple[str, ...], path: PathLike | None, add_errors: bool) -> Covariance:
     if path is None:
         if add_errors:
             raise InputError("--add-errors adds the table's errors to a matrix. Give --covariance too.")
@@ -119,11 +111,9 @@ def _total_covariance(
     matrix = read_matrix(path, len(table))
     if add_errors:
         matrix += np.diag(table.numbers(table.require(errors, "the error to add"), positive=True) ** 2)
-    elif quoted := table.find(errors):
-        if np.mean(matrix.diagonal() < 0.8 * table.numbers(quoted) ** 2) > 0.25:
-            raise InputError(
-                f"The diagonal of {path} is smaller than the errors in the column '{quoted}', so it seems to "
-                "hold the systematics only. Add --add-errors to sum the two. If it is the total "
-                "covariance, remove that column."
-            )
+    elif (quoted := table.find(errors)) and np.mean(matrix.diagonal() < 0.8 * table.numbers(quoted) ** 2) > 0.25:
+        raise InputError(
+            f"The diagonal of {path} is smaller than the errors in the column '{quoted}', so it seems to hold the "
+            "systematics only. Add --add-errors to sum the two. If it is the total covariance, remove that column."
+        )
     return Covariance(matrix, f"The covariance {path}")

@@ -13,7 +13,9 @@ from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike, read_text
 
 _MISSING_VALUE_FLAGS = (-9.0, -99.0, -999.0, -9999.0)
-_SEPARATORS = ("\t", ";", "|", ",")
+_SEPARATORS = ("\t", ";", "|", ",", None)  # None stands for runs of blanks
+_LONGEST_PREAMBLE = 1000  # lines
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _UNIT = re.compile(r"\s*[(\[].*[)\]]$")
 
 
@@ -87,50 +89,53 @@ def fold(heading: str) -> str:
 def read_table(path: PathLike, key: Sequence[str], default_headings: Sequence[Sequence[str]] = ()) -> Table:
     """Read a delimited or whitespace table.
 
-    The header is the last line above the data that names a column in `key` and has as many fields as the
-    data. It may start with '#'. Titles above it, comments and empty rows are passed over. A format with
-    fixed columns gives `default_headings` instead, one choice for each width.
+    The header is the last line above the data that names a column in `key` and has as many fields as the data. It
+    may start with '#'. Titles above it, comments and empty rows are passed over. A format with fixed columns gives
+    `default_headings`, one choice for each width; there, a line that starts with '#' is only a comment.
     """
-    lines = [(n, line) for n, line in enumerate(read_text(path).splitlines(), 1) if line.strip(' \t,;|"')]
-    start = next((i for i, (_, line) in enumerate(lines) if _is_data(line)), None)
-    if start is None:
-        raise InputError(f"{path} holds no rows of numbers. Save the table as CSV or plain text, in UTF-8.")
-    separator = _separator(lines[start][1])
-    width = len(_split(lines[start][1], separator))
-    wanted = set(map(fold, key))
-    for index in reversed(range(start)):
-        headings = _split(lines[index][1].lstrip().removeprefix("#"), separator)
-        if headings[width:] == ["biascor"]:  # CosmoMC's supernova tables name this column but lack it.
-            headings.pop()
-        if len(headings) == width and wanted.intersection(map(fold, headings)):
-            start = index + 1
-            break
-    else:
-        headings = next((list(choice) for choice in default_headings if len(choice) == width), [])
-    if not headings:
-        raise InputError(
-            f"{path} has no header that fits its first row (line {lines[start][0]}, {width} values). Put a "
-            f"line with one name for each column above the data, with '{key[0]}' among them."
-        )
-    body = [(n, line) for n, line in lines[start:] if not line.lstrip(' \t"').startswith("#")]
+    numbered = enumerate(read_text(path).splitlines(), 1)
+    lines = [
+        (n, line) for n, line in numbered if line.strip(' \t,;|"') and not (default_headings and _is_comment(line))
+    ]
+    separator, headings, start = _layout(path, lines, key, default_headings)
+    width = len(headings)
+    body = [(n, line) for n, line in lines[start:] if not _is_comment(line)]
     rows = [_split(line.partition(" #")[0], separator) for _, line in body]
     for (number, _), row in zip(body, rows, strict=True):
         if len(row) < width or any(row[width:]):
             raise InputError(
-                f"{path}, line {number}: {len(row)} values under {width} columns. Correct that row, or "
-                "start it with '#' if it is a comment."
+                f"{path}, line {number}: {len(row)} values under {width} columns. Correct that row, or start it "
+                "with '#' if it is a comment."
             )
     cells = np.array([row[:width] for row in rows], dtype=str)
     return Table(str(path), tuple(headings), cells, np.array([number for number, _ in body]))
 
 
-def _separator(line: str) -> str | None:
-    """The separator of a row of data; None for runs of blanks."""
+def _layout(
+    path: PathLike, lines: list[tuple[int, str]], key: Sequence[str], default_headings: Sequence[Sequence[str]]
+) -> tuple[str | None, Sequence[str], int]:
+    """The separator under which a header fits the first row of numbers; the headings; and where the rows start."""
+    wanted = set(map(fold, key))
+    fault = f"{path} holds no rows of numbers. Save the table as CSV or plain text, in UTF-8."
     for separator in _SEPARATORS:
-        cells = _split(line, separator)
-        if len(cells) > 1 and _mostly_numbers(cells):
-            return separator
-    return None
+        rows = enumerate(_split(line.partition(" #")[0], separator) for _, line in lines[:_LONGEST_PREAMBLE])
+        first, row = next(((i, r) for i, r in rows if not _is_comment(lines[i][1]) and _mostly_numbers(r)), (0, []))
+        if not row:
+            continue
+        for index in reversed(range(first)):
+            headings = _split(lines[index][1].lstrip().removeprefix("#"), separator)
+            if headings[len(row) :] == ["biascor"]:  # CosmoMC's supernova tables name this column but lack it.
+                headings.pop()
+            if len(headings) == len(row) and wanted.intersection(map(fold, headings)):
+                return separator, headings, index + 1
+        for choice in default_headings:
+            if len(choice) == len(row) and not any(" " in cell for cell in row):
+                return separator, choice, 0
+        fault = (
+            f"{path} has no header that fits its first row (line {lines[first][0]}, {len(row)} values). Put a line "
+            f"with one name for each column above the data, with '{key[0]}' among them."
+        )
+    raise InputError(fault)
 
 
 def _split(line: str, separator: str | None) -> list[str]:
@@ -139,11 +144,10 @@ def _split(line: str, separator: str | None) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def _is_data(line: str) -> bool:
-    return not line.lstrip(' \t"').startswith("#") and _mostly_numbers(_split(line, _separator(line)))
+def _is_comment(line: str) -> bool:
+    return line.lstrip(' \t"').startswith("#")
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
-    filled = [cell.replace(",", ".") for cell in cells if cell]
-    count = int(np.isfinite(pd.to_numeric(filled, errors="coerce")).sum())
-    return count >= 2 and 3 * count >= len(filled)
+    count = sum(map(bool, map(_NUMBER.fullmatch, cells)))
+    return count >= 2 and 3 * count >= sum(map(bool, cells))

@@ -80,13 +80,9 @@ class Ensemble:
         first, last = self.basis.knots[[0, -1]]
         supports = []
         for _ in range(draws):
-            z, m = draw_support(
-                self.catalogue, rows, self.settings.support - 1, self.settings.members, self.rng
-            )
+            z, m = draw_support(self.catalogue, rows, self.settings.support - 1, self.settings.members, self.rng)
             position = 2 * (np.log1p(z) - first) / (last - first) - 1
-            supports.append(
-                np.stack(np.broadcast_arrays(position, m - leading_term(z) - self.offset), axis=-1)
-            )
+            supports.append(np.stack(np.broadcast_arrays(position, m - leading_term(z) - self.offset), axis=-1))
         return self.network(self.tensor(_SUPPORT_SCALE * np.stack(supports, axis=1)), self.queries)
 
     def log_width(self, hidden: Tensor, z: Array) -> Tensor:

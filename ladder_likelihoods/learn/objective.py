@@ -45,9 +45,7 @@ class Objective:
     targets: Array
 
     @classmethod
-    def build(
-        cls, statistics: Statistics, prior: Prior, perturbations: Perturbations, offset: float
-    ) -> "Objective":
+    def build(cls, statistics: Statistics, prior: Prior, perturbations: Perturbations, offset: float) -> "Objective":
         """For members whose curve is `offset` + their random function + the network's output."""
         # The curvature term acts as a measurement of zero, so it joins the data and takes noise as they do.
         rotation, measured = linalg.qr(np.vstack([statistics.root, prior.curvature]), mode="economic")
@@ -62,7 +60,7 @@ class Objective:
 
     def gap(self, outputs: Array, basis: Basis) -> float:
         """What that distance does to m or its slope at the worst redshift, as a share of the local error."""
-        effects = relative_effects(basis, np.linalg.inv(self.root))
+        effects = relative_effects(basis, linalg.inv(self.root))
         return float(np.sqrt(((self._misfit(outputs) @ effects.T) ** 2).mean(axis=0).max()))
 
     def _misfit(self, outputs: Array) -> Array:

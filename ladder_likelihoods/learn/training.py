@@ -69,17 +69,14 @@ def fit_ladder(
             "where the catalogue has almost no supernovae."
         )
     curves = offset + perturbations.functions + outputs
-    weights = {
-        name: value.cpu().numpy().astype(np.float32) for name, value in ensemble.network.state_dict().items()
-    }
+    weights = {name: value.cpu().numpy().astype(np.float32) for name, value in ensemble.network.state_dict().items()}
     return Fit(
         values=curves.mean(axis=0),
         factor=(curves - curves.mean(axis=0)).T / np.sqrt(settings.members - 1),
         scatter_table=np.array([grid, scatter]),
         settings=asdict(settings),
         diagnostics={"steps": trainer.steps, "gap": gap, "held_out_kl": held_out_loss},
-        weights=weights
-        | {"queries": encoding, "functions": perturbations.functions, "offset": np.array(offset)},
+        weights=weights | {"queries": encoding, "functions": perturbations.functions, "offset": np.array(offset)},
     )
 
 
@@ -99,9 +96,7 @@ class _Trainer:
         best, stalled = np.inf, 0
         for _ in self._epochs(objective, kept, self.ensemble.settings.max_steps // 8):
             with torch.no_grad():
-                loss = float(
-                    self.ensemble.divergence(self.ensemble.hidden(kept, _MONITOR_DRAWS), held).mean()
-                )
+                loss = float(self.ensemble.divergence(self.ensemble.hidden(kept, _MONITOR_DRAWS), held).mean())
             schedule.step(loss)
             self.bar.set_postfix_str(f"held-out KL {loss:.4f}")
             stalled = 0 if loss < best - 1e-3 else stalled + 1

@@ -58,7 +58,7 @@ class BAOProbe:
 
     def chi2(self, transverse: Array, radial: Array, sound_horizon: float) -> float:
         residual = self.whitening @ (self.predict(transverse, radial, sound_horizon) - self.data.values)
-        return residual @ residual
+        return residual.dot(residual)
 
     def _require_plausible(self) -> None:
         """Catch other units: every BAO measurement is within a factor of 3 of a coasting universe."""

@@ -16,9 +16,7 @@ class Points:
     y_variance: Array
 
 
-def dagostini_loglike(
-    points: Points, intercept: Array | float, slope: Array | float, scatter: Array | float
-) -> float:
+def dagostini_loglike(points: Points, intercept: Array | float, slope: Array | float, scatter: Array | float) -> float:
     """Log-likelihood of y = intercept + slope x, with intrinsic scatter in y (D'Agostini 2005)."""
     residual = points.y - intercept - slope * points.x
     variance = scatter**2 + points.y_variance + slope**2 * points.x_variance

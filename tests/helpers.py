@@ -1,0 +1,64 @@
+"""Small Cobaya models, and expected values from outside the package."""
+
+import numpy as np
+from astropy.cosmology import FlatLambdaCDM
+from cobaya import get_model
+from scipy.optimize import minimize
+
+LADDER = "ladder_likelihoods.LadderDistances"
+CALIBRATION = "ladder_likelihoods.BAOCalibration"
+GRB = "ladder_likelihoods.GRBAmati"
+MB = -19.253
+C = 299792.458
+LCDM = FlatLambdaCDM(H0=70, Om0=0.3)
+FREE_RDRAG = {"prior": {"min": 100, "max": 200}, "ref": 140}
+
+
+def magnitudes(cosmology, z, Mb=-19.35):
+    return cosmology.distmod(z).value + Mb
+
+
+def ladder_model(likelihood, params, packages=None, other_theories=None, **theory):
+    info = {"theory": {LADDER: theory, **(other_theories or {})}, "likelihood": likelihood, "params": params}
+    return get_model(info | ({"packages_path": str(packages)} if packages else {}))
+
+
+def point(model, **values):
+    """A point with these values, and every other sampled parameter at 0."""
+    return dict.fromkeys(model.parameterization.sampled_params(), 0.0) | values
+
+
+def random_modes(model, rng, scale=1.0):
+    names = [name for name in model.parameterization.sampled_params() if name.startswith("ladder_")]
+    return dict(zip(names, scale * rng.standard_normal(len(names)), strict=True))
+
+
+def chi2s(model, values):
+    return {name: -2 * value for name, value in model.loglikes(values, as_dict=True)[0].items()}
+
+
+def laplace(model, **start):
+    """The peak of the posterior and its Gaussian errors, as {name: (value, sigma)}."""
+    names = list(model.parameterization.sampled_params())
+    infos = model.parameterization.sampled_params_info()
+    scale = np.array([infos[name].get("proposal") or 1.0 for name in names])
+    origin = np.array(list(point(model, **start).values()))
+
+    def cost(steps):
+        return min(-model.logpost(origin + scale * steps), 1e10)
+
+    best = minimize(cost, np.zeros(len(names)), method="BFGS", jac="3-point").x
+    h = 0.02 * np.eye(len(names))
+    hessian = [
+        [cost(best + a + b) - cost(best + a - b) - cost(best - a + b) + cost(best - a - b) for a in h] for b in h
+    ]
+    sigma = scale * np.sqrt(np.diag(np.linalg.inv(np.array(hessian) / (4 * 0.02**2))))
+    return dict(zip(names, zip(origin + scale * best, sigma, strict=True), strict=True))
+
+
+def small_catalogue(count=60, seed=0):
+    """Noisy LCDM supernovae with a shared systematic: z, m and their covariance."""
+    rng = np.random.default_rng(seed)
+    z = np.sort(rng.uniform(0.02, 1.0, count)).round(5)
+    covariance = np.diag(rng.uniform(0.1, 0.15, count) ** 2) + 0.03**2 * np.exp(-np.abs(z[:, None] - z) / 0.3)
+    return z, rng.multivariate_normal(magnitudes(LCDM, z), covariance).round(5), covariance
