@@ -95,8 +95,8 @@ def test_moduli_are_known_by_their_values(tmp_path):
 @pytest.mark.parametrize(
     ("text", "matrix", "message"),
     [
-        (table().replace(str(M[3]), "nan"), None, "line 5: m = 'nan' is not a finite number"),
-        (table().replace(str(M[0]), ""), None, "line 2: m = '' is not a finite number"),
+        (table().replace(str(M[3]), "nan"), None, "line 5: m = 'nan' is not a plain, finite number"),
+        (table().replace(str(M[0]), ""), None, "line 2: m = '' is not a plain, finite number"),
         (table("z m m_err", " ").replace(str(M[3]), ""), None, "line 5: 2 values under 3 columns"),
         (table().replace(str(M[3]), "-999"), None, "line 5.*missing value"),
         (table().replace(str(ERR[0]), "0"), None, "line 2.*must be positive"),
@@ -104,6 +104,8 @@ def test_moduli_are_known_by_their_values(tmp_path):
         (table("z,flux,m_err"), None, "no column for the magnitude"),
         (table("z,zcmb,m,m_err", columns=(Z, Z, M, ERR)), None, "'z' and 'zcmb'"),
         (table(""), None, "no header"),
+        (table() + "6.1,262.4,1.5\n", None, "line 14.*from the trend"),
+        (table().replace(str(M[3]), '"22,123"'), None, "line 5: m = '22,123'"),
         ("", None, "no rows of numbers"),
         (table(), matrix_text(COV[1:, 1:]), r"wrong size: 121 numbers \(a 11 x 11 matrix\)"),
         (table(), "a b\n" + matrix_text(COV), "numbers only"),

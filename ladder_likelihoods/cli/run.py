@@ -16,7 +16,7 @@ from ladder_likelihoods.files import locate, read_text, require_writable, shippe
 _ADVICE = {
     r"Requirement ladder_": "Add ladder_likelihoods.LadderDistances under `theory`.",
     r"Requirement H0 of": "The anchor is missing: add H0 under `params`, with a prior or a value.",
-    r"Requirement rdrag of": "Add rdrag under `params`, such as {prior: {min: 100, max: 200}}, or a theory that has it.",
+    r"Requirement rdrag of": "Add rdrag under `params`, such as {prior: {min: 100, max: 200}}, or compute it.",
     r"Requirement (Hubble|angular_diameter_distance) of": "Add a cosmology under `theory`: camb or classy.",
     r"'ladder_likelihoods\.\w+' could not be found": f"Choose from: {', '.join(COMPONENTS)}.",
 }

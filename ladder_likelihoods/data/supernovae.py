@@ -14,6 +14,7 @@ from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 
 MAX_REDSHIFT = 10.0
+_FARTHEST_OUTLIER = 8  # mag
 _REDSHIFT = ("z", "redshift", "zHD", "zcmb")
 _MAGNITUDE = ("m", "mb", "mag", "magnitude")
 _MODULUS = ("mu", "distance_modulus", "distmod")
@@ -93,6 +94,9 @@ def read_table_catalogue(path: PathLike, covariance: PathLike | None = None, add
     if is_modulus and table.find(["m"]):
         raise InputError(f"{path} has both 'm' and '{brightness}'. Remove the one that is not to be used.")
     m = table.numbers(brightness, positive=True)
+    intercept = m - 5 * np.log10(z)
+    far_off = (np.abs(intercept - np.median(intercept)) > _FARTHEST_OUTLIER) & (z > 0.001)
+    table.refuse(brightness, far_off, f"is over {_FARTHEST_OUTLIER} mag from the trend of the other rows")
     if heliocentric := table.find(["zhel", "z_helio"]):
         # Shah et al. 2024, eq. 2.
         m = m - 5 * np.log10((1 + table.numbers(heliocentric)) / (1 + z))

@@ -60,16 +60,19 @@ class Table:
     def numbers(self, heading: str, positive: bool = False) -> Array:
         """A column as finite floats."""
         text = self.text(heading)
-        # A comma inside a cell is a decimal mark, unless the column also uses points.
-        marks = {mark for mark in ".," if (np.char.find(text, mark) >= 0).any()}
-        spelt = np.char.replace(text, ",", ".") if marks == {","} else text
+        # A comma is a decimal mark only in a table whose numbers never use a point: '1,221' could be a thousand.
+        decimal_comma = (np.char.find(text, ",") >= 0).any() and not self._uses_points()
+        spelt = np.char.replace(text, ",", ".") if decimal_comma else text
         spelt = np.char.replace(spelt, "\N{MINUS SIGN}", "-")
-        self.refuse(heading, ~np.isfinite(pd.to_numeric(spelt, errors="coerce")), "is not a finite number")
+        self.refuse(heading, ~np.isfinite(pd.to_numeric(spelt, errors="coerce")), "is not a plain, finite number")
         values = spelt.astype(float)
         self.refuse(heading, np.isin(values, _MISSING_VALUE_FLAGS), "marks a missing value")
         if positive:
             self.refuse(heading, values <= 0, "must be positive")
         return values
+
+    def _uses_points(self) -> bool:
+        return any(map(_NUMBER.fullmatch, self.cells[np.char.find(self.cells, ".") >= 0].tolist()))
 
     def refuse(self, heading: str, bad: Mask, fault: str) -> None:
         """Stop at the first bad row, naming its line and value."""
