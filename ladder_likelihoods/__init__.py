@@ -12,7 +12,12 @@ _HOMES = {
     "load": "curve.reconstruction",
     "train": "learn",
     "LadderDistances": "components.ladder_distances",
+    "Background": "components.background",
+    "BAO": "components.bao",
     "BAOCalibration": "components.bao",
+    "Chronometers": "components.chronometers",
+    "CompressedCMB": "components.compressed_cmb",
+    "Supernovae": "components.supernovae",
     "GRBAmati": "components.grb_amati",
 }
 __all__ = list(_HOMES)

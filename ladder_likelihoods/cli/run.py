@@ -17,7 +17,10 @@ _ADVICE = {
     r"Requirement ladder_": "Add ladder_likelihoods.LadderDistances under `theory`.",
     r"Requirement H0 of": "The anchor is missing: add H0 under `params`, with a prior or a value.",
     r"Requirement rdrag of": "Add rdrag under `params`, such as {prior: {min: 100, max: 200}}, or compute it.",
-    r"Requirement (Hubble|angular_diameter_distance) of": "Add a cosmology under `theory`: camb or classy.",
+    r"Requirement (Hubble|angular_diameter_distance|Omega_\w+) of": (
+        "Add a cosmology under `theory`: ladder_likelihoods.Background, camb or classy."
+    ),
+    r"Could not find anything to use input": "Remove it from `params`, correct its name, or add what uses it.",
     r"'ladder_likelihoods\.\w+' could not be found": f"Choose from: {', '.join(COMPONENTS)}.",
 }
 

@@ -9,7 +9,7 @@ from ladder_likelihoods.components.base import Options, as_list
 from ladder_likelihoods.components.ladder_distances import CURVE
 from ladder_likelihoods.components.points import PointLikelihood, kept_rows
 from ladder_likelihoods.data.bao import BAOData, combine, read_bao
-from ladder_likelihoods.data.bao_overlap import require_independent
+from ladder_likelihoods.data.bao_overlap import Footprint, require_independent
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.bao import BAOProbe
 
@@ -30,7 +30,7 @@ class _BAOLikelihood(PointLikelihood):
         wanted = as_list(options["observables"])
         keep = kept_rows(options, data.names, data.z, data.of_kinds(wanted) if wanted not in ([], ["all"]) else True)
         kept = np.split(keep, np.cumsum([len(part.z) for part in parts])[:-1])
-        require_independent([part.take(rows) for part, rows in zip(parts, kept, strict=True)])
+        require_independent([Footprint.of(part.take(rows), part.label) for part, rows in zip(parts, kept, strict=True)])
         return data.take(keep)
 
     def _prepare(self, content: BAOData) -> None:
@@ -62,7 +62,13 @@ class _BAOLikelihood(PointLikelihood):
         sound_horizon, z = params[self.sound_horizon], self.probe.data.z
         if not sound_horizon > 0:
             return -math.inf
-        return -0.5 * self.probe.chi2((1 + z) * self._angular(z), 1 / self._hubble(z, "1/Mpc"), sound_horizon)
+        return -0.5 * self.probe.chi2(self._angular(z), self._hubble(z), sound_horizon)
+
+
+class BAO(_BAOLikelihood):
+    r"""BAO distances against the cosmology \cite{DESI:2025zgx}."""
+
+    file_base_name = "bao"
 
 
 class BAOCalibration(_BAOLikelihood):

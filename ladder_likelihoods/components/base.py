@@ -8,6 +8,7 @@ from cobaya.log import LoggedError
 from cobaya.theory import Theory
 
 from ladder_likelihoods import __version__
+from ladder_likelihoods.components.double_counting import require_independent_data
 from ladder_likelihoods.errors import InputError
 
 Options = Mapping[str, Any]
@@ -24,7 +25,7 @@ class Component(Theory):
 
     @classmethod
     def _read(cls, options: Options) -> Any:
-        """The model or data that the options name. It has a `checksum`."""
+        """The model or data that the options name, which has a `checksum`; or None if there is none."""
         raise NotImplementedError
 
     @classmethod
@@ -39,7 +40,8 @@ class Component(Theory):
         with suppress(InputError):
             content = cls._read(options)
             # Cobaya compares options on --resume, but ignores versions.
-            defaults["checksum"] = content.checksum
+            if content is not None:
+                defaults["checksum"] = content.checksum
             defaults["params"] = {**(defaults.get("params") or {}), **cls._parameters(options, content)}
         return defaults
 
@@ -47,15 +49,23 @@ class Component(Theory):
         with self._reporting():
             content = self._read(vars(self))
             self._parameters(vars(self), content)
-            if self.checksum not in (None, content.checksum):
+            if content is not None and self.checksum not in (None, content.checksum):
                 raise InputError(
                     f"The model or data have changed since this run was made (checksum {content.checksum}, and "
                     f"not {self.checksum}). Restore the file, or start a new run without the `checksum` option."
                 )
+            self.content = content
             self._prepare(content)
 
     def _prepare(self, content: Any) -> None:
         raise NotImplementedError
+
+    def initialize_with_provider(self, provider: Any) -> None:
+        super().initialize_with_provider(provider)
+        ours = [component for component in provider.model.components if isinstance(component, Component)]
+        if self is ours[0]:
+            with self._reporting():
+                require_independent_data(provider.model, {component: component.content for component in ours})
 
     def get_version(self) -> str:
         return __version__

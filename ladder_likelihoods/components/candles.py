@@ -1,32 +1,16 @@
 """What GRBs and quasars share: a relation calibrated on the curve, and then used to probe the cosmology."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, Labels, Mask, checksum, finite_number
+from ladder_likelihoods.arrays import Array, Labels, Mask, finite_number
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.ladder_distances import CURVE
 from ladder_likelihoods.components.points import PointLikelihood, kept_rows
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.errors import InputError, require_choice
-from ladder_likelihoods.probes.relation import Points
-
-
-@dataclass(frozen=True)
-class Candles:
-    """Objects in order of redshift. The first `calibrators` take their distance from the curve."""
-
-    names: Labels
-    z: Array
-    observed: Points
-    calibrators: int
-    label: str
-
-    @property
-    def checksum(self) -> str:
-        return checksum(self.z, *vars(self.observed).values())
+from ladder_likelihoods.probes.relation import Candles, Points
 
 
 def select_candles(options: Options, label: str, names: Labels, z: Array, observed: Points) -> Candles:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.candles import CandleLikelihood, Candles, select_candles
+from ladder_likelihoods.components.candles import CandleLikelihood, select_candles
 from ladder_likelihoods.data.grb import read_bursts
 from ladder_likelihoods.errors import require_choice
 from ladder_likelihoods.probes.amati import amati_plane, isotropic_intercept, observed_plane
-from ladder_likelihoods.probes.relation import dagostini_loglike, reichart_loglike
+from ladder_likelihoods.probes.relation import Candles, dagostini_loglike, reichart_loglike
 
 
 def _scatter(latex: str, start: float) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from ladder_likelihoods.arrays import Array, whole_number
 from ladder_likelihoods.components.base import Component, Options
 from ladder_likelihoods.components.curvature import curvature_of
 from ladder_likelihoods.components.redshifts import RedshiftPool, hubble_rate
+from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.curve.geometry import line_of_sight_distance
 from ladder_likelihoods.curve.modes import modes_needed
@@ -134,7 +135,7 @@ class LadderDistances(Component):
         return line_of_sight_distance(draw.transverse[self._pool.find(z)], draw.assumptions.omk, draw.H0)
 
     def get_ladder_Hubble(self, z: ArrayLike, units: str = "km/s/Mpc") -> Array:
-        return hubble_rate(self._draw.radial[self._pool.find(z)], units)
+        return hubble_rate(SPEED_OF_LIGHT / self._draw.radial[self._pool.find(z)], units)
 
     get_angular_diameter_distance = get_ladder_angular_diameter_distance
     get_comoving_radial_distance = get_ladder_comoving_radial_distance

@@ -1,4 +1,4 @@
-# A shipped reconstruction (pantheonplus, pantheon), or the path of one from `ladder train`.
+# A shipped reconstruction (pantheonplus, pantheon, union3, des_dovekie), or the path of one from `ladder train`.
 model: pantheonplus
 # The parameter that sets the scale, Mb or H0. Give it a prior or a value in `params`.
 anchor: Mb

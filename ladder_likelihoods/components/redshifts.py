@@ -10,8 +10,6 @@ from ladder_likelihoods.arrays import Array, Indices, finite_array
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.errors import InputError
 
-_HUBBLE_UNITS = {"km/s/Mpc": SPEED_OF_LIGHT, "1/Mpc": 1.0}
-
 
 class RedshiftPool:
     def __init__(self) -> None:
@@ -44,8 +42,10 @@ class RedshiftPool:
         return nearest
 
 
-def hubble_rate(hubble_distance: Array, units: str) -> Array:
-    """H from D_H = c / H, in either of Cobaya's units."""
-    if units not in _HUBBLE_UNITS:
-        raise KeyError(f"H comes in {' or '.join(_HUBBLE_UNITS)}, not in '{units}'.")
-    return _HUBBLE_UNITS[units] / hubble_distance
+def hubble_rate(hubble: Array, units: str) -> Array:
+    """H from km/s/Mpc to either of Cobaya's units."""
+    if units == "km/s/Mpc":
+        return hubble
+    if units != "1/Mpc":
+        raise KeyError(f"H comes in km/s/Mpc or 1/Mpc, not in '{units}'.")
+    return hubble / SPEED_OF_LIGHT

@@ -37,6 +37,7 @@ class Reconstruction:
     holds_moduli: bool  # the curve is a distance modulus with an arbitrary offset, so Mb has no meaning
     trained_names: Labels
     trained_z: Array
+    trained_residuals: Array  # rounded, and only there to recognise the same supernovae in another catalogue
     provenance: dict[str, Any]
     weights: Arrays = field(default_factory=dict)
 
@@ -193,7 +194,7 @@ class Reconstruction:
         return self.basis.variance(self.modes)
 
 
-_STORED = ("values", "modes", "scatter_table", "trained_names", "trained_z")
+_STORED = ("values", "modes", "scatter_table", "trained_names", "trained_z", "trained_residuals")
 
 
 def load(model: PathLike = "pantheonplus") -> Reconstruction:

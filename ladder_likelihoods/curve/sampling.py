@@ -20,6 +20,11 @@ class Assumptions(NamedTuple):
     ddr_epsilon: float = 0.0
     Mb_slope: float = 0.0
 
+    @property
+    def tilt(self) -> float:
+        """What the last two add to m, in mag per unit of ln(1+z)."""
+        return self.Mb_slope + self.ddr_epsilon / LOG_DISTANCE_PER_MAG
+
 
 class Draw(NamedTuple):
     """Distances are in Mpc. H0 and q0 are NaN for a curve that does not reach z = 0."""
@@ -59,7 +64,7 @@ class CurveAtRedshifts:
             Mb = geometry.absolute_magnitude(intercept, H0)
         else:
             H0 = geometry.hubble_constant(intercept, Mb)
-        tilt = assumptions.Mb_slope + assumptions.ddr_epsilon / LOG_DISTANCE_PER_MAG
+        tilt = assumptions.tilt
         geometric = (remainder - tilt * self.x, slope - tilt) if tilt else (remainder, slope)
         transverse, radial = geometry.flat_distances(self.x, *geometric, Mb)
         if assumptions.omk:

@@ -32,6 +32,10 @@ RELEASES = {
     "pantheon": Release(
         "sn.pantheon", "Pantheon/lcparam_full_long_zhel.txt", "Pantheon/sys_full_long.txt", add_errors=True
     ),
+    # Rubin et al. 2023, arXiv:2311.12098. The rows are the 22 nodes of a spline through 2087 supernovae.
+    "union3": Release("sn.union3", "Union3/lcparam_full.txt", "Union3/mag_covmat.txt"),
+    # DES Collaboration 2025, arXiv:2511.07517.
+    "des_dovekie": Release("sn.desdovekie", "DES-Dovekie/DES-Dovekie_HD.csv", "DES-Dovekie/covtot_inv_000.npz"),
 }
 
 

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from ladder_likelihoods.arrays import Array, Indices, finite_array
+from ladder_likelihoods.data.table import Table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike, read_text
 
@@ -74,8 +76,31 @@ def checked_matrix(values: ArrayLike, size: int, source: str) -> Array:
     return (matrix + matrix.T) / 2
 
 
+def table_covariance(table: Table, errors: Sequence[str], path: PathLike | None, add_errors: bool = False) -> Covariance:
+    """The total covariance of a table: the matrix in `path`, the column that `errors` spell, or their sum."""
+    if path is None:
+        if add_errors:
+            raise InputError("--add-errors adds the table's errors to a matrix. Give --covariance too.")
+        heading = table.require(errors, "the error, and no covariance was given")
+        return Covariance(table.numbers(heading, positive=True) ** 2)
+    matrix = read_matrix(path, len(table))
+    if add_errors:
+        matrix += np.diag(table.numbers(table.require(errors, "the error to add"), positive=True) ** 2)
+    elif (quoted := table.find(errors)) and np.mean(matrix.diagonal() < 0.8 * table.numbers(quoted) ** 2) > 0.25:
+        raise InputError(
+            f"The diagonal of {path} is smaller than the errors in the column '{quoted}', so it seems to hold the "
+            "systematics only. Add --add-errors to sum the two. If it is the total covariance, remove that column."
+        )
+    return Covariance(matrix, f"The covariance {path}")
+
+
 def read_matrix(path: PathLike, size: int) -> Array:
-    """A `size` x `size` matrix from .npy, or from text: square, or flat with or without its size first."""
+    """A `size` x `size` matrix from .npy, from DES's .npz, or from text: square, or flat with or without its size."""
+    if Path(path).suffix.lower() == ".npz":
+        with np.load(path) as archive:
+            matrix = np.zeros((size, size))
+            matrix[np.triu_indices(size)] = archive["cov"]
+        return invert(matrix + np.triu(matrix, 1).T, f"The inverse covariance {path}")
     numbers = _binary_numbers(path) if Path(path).suffix.lower() == ".npy" else _text_numbers(path)
     if numbers.size == size**2 + 1 and numbers[0] == size:
         numbers = numbers[1:]

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ladder_likelihoods.arrays import Array, Indices, Labels, checksum, finite_array
-from ladder_likelihoods.data.covariance import Covariance, checked_matrix, read_matrix
+from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
+from ladder_likelihoods.data.covariance import Covariance, checked_matrix, table_covariance
 from ladder_likelihoods.data.selection import in_redshift_range
-from ladder_likelihoods.data.table import Table, read_table
+from ladder_likelihoods.data.table import read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 
@@ -46,6 +46,11 @@ class Catalogue:
         about 24 for magnitudes and 43 for moduli.
         """
         return bool(np.median(self.m - 5 * np.log10(self.z)) > 34)
+
+    @property
+    def typical(self) -> Mask:
+        """The rows whose errors describe a supernova. DES marks likely impostors with errors of up to 470 mag."""
+        return self.covariance.variance < 4**2 * np.median(self.covariance.variance)
 
     @property
     def checksum(self) -> str:
@@ -103,21 +108,4 @@ def read_table_catalogue(path: PathLike, covariance: PathLike | None = None, add
     name = next(filter(None, (table.find([spelling]) for spelling in _NAME)), None)
     names = table.text(name) if name else np.full(len(z), "")
     errors = (*(_MODULUS_ERROR if is_modulus else _MAGNITUDE_ERROR), *_PLAIN_ERROR)
-    return Catalogue(z, m, _total_covariance(table, errors, covariance, add_errors), names, Path(path).name)
-
-
-def _total_covariance(table: Table, errors: tuple[str, ...], path: PathLike | None, add_errors: bool) -> Covariance:
-    if path is None:
-        if add_errors:
-            raise InputError("--add-errors adds the table's errors to a matrix. Give --covariance too.")
-        heading = table.require(errors, "the error, and no covariance was given")
-        return Covariance(table.numbers(heading, positive=True) ** 2)
-    matrix = read_matrix(path, len(table))
-    if add_errors:
-        matrix += np.diag(table.numbers(table.require(errors, "the error to add"), positive=True) ** 2)
-    elif (quoted := table.find(errors)) and np.mean(matrix.diagonal() < 0.8 * table.numbers(quoted) ** 2) > 0.25:
-        raise InputError(
-            f"The diagonal of {path} is smaller than the errors in the column '{quoted}', so it seems to hold the "
-            "systematics only. Add --add-errors to sum the two. If it is the total covariance, remove that column."
-        )
-    return Covariance(matrix, f"The covariance {path}")
+    return Catalogue(z, m, table_covariance(table, errors, covariance, add_errors), names, Path(path).name)

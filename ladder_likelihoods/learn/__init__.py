@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ladder_likelihoods import __version__
 from ladder_likelihoods.arrays import whole_number
-from ladder_likelihoods.curve.basis import Basis
+from ladder_likelihoods.curve.basis import Basis, leading_term
 from ladder_likelihoods.curve.compression import compress
 from ladder_likelihoods.curve.modes import rank_modes
 from ladder_likelihoods.curve.reconstruction import Reconstruction
@@ -18,6 +18,7 @@ from ladder_likelihoods.learn.screening import require_credible_errors, require_
 from ladder_likelihoods.learn.settings import Settings
 
 METHODS = ("ladder",)
+_RESIDUAL_STEP = 0.05  # mag
 
 
 def train(
@@ -56,6 +57,7 @@ def train_catalogue(
     from ladder_likelihoods.learn.training import fit_ladder
 
     fit = fit_ladder(catalogue, basis, statistics, chosen, np.random.default_rng(seed), progress)
+    residuals = catalogue.m - leading_term(catalogue.z) - basis.spline(fit.values)(np.log1p(catalogue.z))
     return Reconstruction(
         basis=basis,
         values=fit.values,
@@ -65,6 +67,7 @@ def train_catalogue(
         holds_moduli=catalogue.holds_moduli,
         trained_names=catalogue.names,
         trained_z=catalogue.z,
+        trained_residuals=_RESIDUAL_STEP * np.round((residuals - np.median(residuals)) / _RESIDUAL_STEP),
         weights=fit.weights,
         provenance={
             "catalogue": catalogue.label,

@@ -70,7 +70,7 @@ class Ensemble:
         self.queries = self.tensor(encoding)
         self._residual = catalogue.m - leading_term(catalogue.z) - offset
         self._log_z = np.log(catalogue.z).mean(), np.log(catalogue.z).std()
-        self._log_error = 0.5 * float(np.log(2 * catalogue.covariance.variance).mean())
+        self._log_error = 0.5 * float(np.log(2 * catalogue.covariance.variance[catalogue.typical]).mean())
 
     def tensor(self, values: Array) -> Tensor:
         return torch.tensor(values, device=self.device)

@@ -44,22 +44,22 @@ def fit_ladder(
     """Train the ensemble. Its mean is the curve, and its spread is the curve's covariance."""
     prior = Prior.on(basis, settings.roughness)
     perturbations = draw_perturbations(prior, settings.members, rng)
-    offset = float(np.mean(catalogue.m - leading_term(catalogue.z)))
+    offset = float(np.median(catalogue.m - leading_term(catalogue.z)))
     kept, held = hold_out(catalogue, _HELD_OUT, rng)
+    typical = np.flatnonzero(catalogue.typical)
     partial = Objective.build(compress(catalogue.take(kept), basis), prior, perturbations, offset)
     whole = Objective.build(statistics, prior, perturbations, offset)
     encoding = query_encoding(basis, whole)
-    everything = np.arange(len(catalogue))
 
     with _one_thread(), tqdm(desc="Training", unit=" steps", disable=not progress) as bar:
         ensemble = Ensemble(catalogue, basis, encoding, offset, settings, rng)
         trainer = _Trainer(ensemble, bar)
-        held_out_loss = trainer.until_validation_stalls(partial, kept, held)
+        held_out_loss = trainer.until_validation_stalls(partial, *(_among(rows, typical) for rows in (kept, held)))
         # Stopping there would waste a tenth of the data, and leave the spread short of the true error.
-        trainer.until_converged(whole, everything)
-        outputs = ensemble.outputs(everything, _PREDICTION_DRAWS)
+        trainer.until_converged(whole, typical)
+        outputs = ensemble.outputs(typical, _PREDICTION_DRAWS)
         grid = scatter_grid(catalogue)
-        scatter = ensemble.scatter(grid, everything, _PREDICTION_DRAWS)
+        scatter = ensemble.scatter(grid, typical, _PREDICTION_DRAWS)
 
     gap = whole.gap(outputs, basis)
     if not gap <= _GAP_LIMIT:
@@ -78,6 +78,11 @@ def fit_ladder(
         diagnostics={"steps": trainer.steps, "gap": gap, "held_out_kl": held_out_loss},
         weights=weights | {"queries": encoding, "functions": perturbations.functions, "offset": np.array(offset)},
     )
+
+
+def _among(rows: Indices, typical: Indices) -> Indices:
+    """Those of the rows that are typical, if any is."""
+    return both if len(both := np.intersect1d(rows, typical)) else rows
 
 
 class _Trainer:

@@ -1,5 +1,6 @@
 """Baryon acoustic oscillations: distances in units of the sound horizon r_d, with a Gaussian likelihood."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,8 +9,8 @@ import numpy as np
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.data.bao import BAOData
-from ladder_likelihoods.data.covariance import Covariance
 from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.probes.gaussian import Gaussian
 
 # Every observable is factor(z) (D_M / r_d)^a (D_H / r_d)^b, with D_H = c / H. These are factor, a and b.
 _OBSERVABLES: dict[str, tuple[Callable[[float], float], float, float]] = {
@@ -29,10 +30,8 @@ class BAOProbe:
     """BAO data, prepared for fast evaluation."""
 
     data: BAOData
-    factor: Array
-    transverse_power: Array
-    radial_power: Array
-    whitening: Array
+    exponents: Array  # ln(observables) = exponents @ ln[D_A at each row, H at each row, r_d, e]
+    gaussian: Gaussian
 
     @classmethod
     def of(cls, data: BAOData) -> "BAOProbe":
@@ -42,28 +41,24 @@ class BAOProbe:
                 "example with observables: [DM, DH]."
             )
         forms = [_OBSERVABLES[name] for name in data.observables]
-        factor, a, b = np.array([(f(z), a, b) for (f, a, b), z in zip(forms, data.z, strict=True)]).T.copy()
-        whitening = Covariance(data.covariance).whiten(np.eye(len(data.z)))
-        probe = cls(data, factor * data.rs_fid ** (a + b), a, b, whitening)
+        factor, a, b = np.array([(f(z), a, b) for (f, a, b), z in zip(forms, data.z, strict=True)]).T
+        constant = factor * data.rs_fid ** (a + b) * (1 + data.z) ** a * SPEED_OF_LIGHT**b
+        exponents = np.column_stack([np.diag(a), np.diag(-b), -a - b, np.log(constant)])
+        probe = cls(data, exponents, Gaussian.of(data.values, data.covariance))
         probe._require_plausible()
         return probe
 
-    def predict(self, transverse: Array, radial: Array, sound_horizon: float) -> Array:
-        """The observables, from D_M and D_H at each row's redshift and from r_d, all in Mpc."""
-        return (
-            self.factor
-            * (transverse / sound_horizon) ** self.transverse_power
-            * (radial / sound_horizon) ** self.radial_power
-        )
+    def predict(self, angular: Array, hubble: Array, sound_horizon: float) -> Array:
+        """The observables, from D_A in Mpc and H in km/s/Mpc at each row's redshift, and from r_d in Mpc."""
+        return np.exp(self.exponents.dot(np.log(np.concatenate((angular, hubble, (sound_horizon, math.e))))))
 
-    def chi2(self, transverse: Array, radial: Array, sound_horizon: float) -> float:
-        residual = self.whitening @ (self.predict(transverse, radial, sound_horizon) - self.data.values)
-        return residual.dot(residual)
+    def chi2(self, angular: Array, hubble: Array, sound_horizon: float) -> float:
+        return self.gaussian.chi2(self.predict(angular, hubble, sound_horizon))
 
     def _require_plausible(self) -> None:
         """Catch other units: every BAO measurement is within a factor of 3 of a coasting universe."""
         data = self.data
-        ratio = data.values / self.predict(30 * np.log1p(data.z), 30 / (1 + data.z), 1.0)
+        ratio = data.values / self.predict(4300 * np.log1p(data.z) / (1 + data.z), 70 * (1 + data.z), 145.0)
         row = int(np.argmax(np.abs(np.log(ratio))))
         if not 1 / 3 < ratio[row] < 3:
             raise InputError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.arrays import Array, Labels, checksum
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,21 @@ class Points:
     y: Array
     x_variance: Array
     y_variance: Array
+
+
+@dataclass(frozen=True)
+class Candles:
+    """Objects in order of redshift. The first `calibrators` take their distance from the curve."""
+
+    names: Labels
+    z: Array
+    observed: Points
+    calibrators: int
+    label: str
+
+    @property
+    def checksum(self) -> str:
+        return checksum(self.z, *vars(self.observed).values())
 
 
 def dagostini_loglike(points: Points, intercept: Array | float, slope: Array | float, scatter: Array | float) -> float:

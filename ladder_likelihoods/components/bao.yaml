@@ -1,0 +1,15 @@
+# desi_dr2, desi_dr1, sdss_dr12, sdss_dr16 or theta_bao; a file in Cobaya's BAO format;
+# {measurements_file: ..., cov_file: ..., rs_fid: ...}; or a list of independent sets.
+data: desi_dr2
+# all, or some of DM, DH, DV and theta.
+observables: all
+# Keep z_min <= z <= z_max, less the rows named in `exclude`, such as [LRG2].
+z_min:
+z_max:
+exclude: []
+# The name of the parameter that holds r_d in Mpc. Sample it, or let a theory compute it.
+sound_horizon: rdrag
+# Filled in from the data, so that a run does not resume with other data.
+checksum:
+type: BAO
+speed: 30000

@@ -1,0 +1,91 @@
+"""Recognising supernovae that a curve was trained on."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
+from ladder_likelihoods.curve.reconstruction import Reconstruction
+
+_SAME_REDSHIFT = 1.1e-5
+_REVISED_REDSHIFT = 0.01  # how far two releases may differ on one supernova's redshift
+_SAME_RESIDUAL = 0.06  # mag
+_FALSE_ALARM = 1e-5
+_DESIGNATION = r"(19|20)\d\d[a-z]{1,4}"
+
+
+class Sightings(NamedTuple):
+    """Supernovae, with their residuals in mag from a smooth curve. Names may be empty."""
+
+    names: Labels
+    z: Array
+    residuals: Array
+
+    @classmethod
+    def trained(cls, curve: Reconstruction) -> "Sightings":
+        return cls(curve.trained_names, curve.trained_z, curve.trained_residuals)
+
+    @classmethod
+    def about(cls, curve: Reconstruction, names: Labels, z: Array, m: Array) -> "Sightings":
+        """A catalogue's rows, with a free offset. Those past the curve's range get no residual."""
+        inside = (z > 0) & (z >= curve.z_min) & (z <= curve.z_max)
+        residuals = np.full(len(z), np.nan)
+        if inside.any():
+            offsets = m[inside] - curve.magnitude(z[inside])
+            residuals[inside] = offsets - np.median(offsets)
+        return cls(names, z, residuals)
+
+
+def shared_rows(known: Sightings, new: Sightings) -> Mask:
+    """The rows of `new` that are supernovae of `known`.
+
+    An official designation proves a match. Any other name or an equal redshift only suggests one, since row
+    numbers recur and mocks borrow redshifts: those pairs count if their residuals agree far beyond chance.
+    """
+    shared = np.zeros(len(new.z), dtype=bool)
+    old, rows, official = _namesakes(known, new)
+    shared[rows[official]] = True
+    shared[rows] |= _beyond_chance(known.residuals[old], new.residuals[rows])
+    old, rows = _at_equal_redshift(known, new)
+    if _beyond_chance(known.residuals[old], new.residuals[rows]):
+        shared[rows[_agree(known.residuals[old], new.residuals[rows])]] = True
+    return shared
+
+
+def _namesakes(known: Sightings, new: Sightings) -> tuple[Indices, Indices, Mask]:
+    first, second = (
+        pd.DataFrame({"name": [re.sub(r"^(sn|at)(?=\d)", "", re.sub(r"[\W_]", "", n.lower())) for n in side.names.tolist()]})
+        .reset_index()
+        .query("name != ''")
+        for side in (known, new)
+    )
+    pairs = first.drop_duplicates("name").merge(second, on="name")
+    pairs = pairs[np.abs(known.z[pairs["index_x"]] - new.z[pairs["index_y"]]) < _REVISED_REDSHIFT]
+    official = np.array([bool(re.fullmatch(_DESIGNATION, name)) for name in pairs["name"]], dtype=bool)
+    return pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy(), official
+
+
+def _at_equal_redshift(known: Sightings, new: Sightings) -> tuple[Indices, Indices]:
+    """Pairs of rows at one redshift: for each new row, up to four known ones."""
+    order = np.argsort(known.z, kind="stable")
+    first, last = (np.searchsorted(known.z[order], new.z + side * _SAME_REDSHIFT) for side in (-1, 1))
+    candidates = first[:, None] + np.arange(4)
+    rows, columns = np.nonzero(candidates < last[:, None])
+    return order[candidates[rows, columns]], rows
+
+
+def _agree(first: Array, second: Array) -> Mask:
+    return np.abs(first - second) < _SAME_RESIDUAL
+
+
+def _beyond_chance(first: Array, second: Array) -> bool:
+    """Whether the pairs agree more often than they do when each is re-paired with its neighbours."""
+    count = len(first)
+    if count < 2:
+        return False
+    shifts = range(1, min(count, 20))
+    chance = (sum(_agree(first, np.roll(second, shift)).sum() for shift in shifts) + 1) / (count * len(shifts) + 2)
+    return bool(special.bdtrc(_agree(first, second).sum() - 1, count, chance) < _FALSE_ALARM)

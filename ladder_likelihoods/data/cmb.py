@@ -1,0 +1,32 @@
+"""Published Gaussian summaries of the CMB."""
+
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array, checksum
+from ladder_likelihoods.data.covariance import invert
+from ladder_likelihoods.errors import require_choice
+from ladder_likelihoods.files import shipped
+
+
+@dataclass(frozen=True)
+class CMBSummary:
+    quantities: list[str]
+    mean: Array
+    covariance: Array
+    label: str
+
+    @property
+    def checksum(self) -> str:
+        return checksum(self.mean, self.covariance)
+
+
+def read_cmb(name: Any) -> CMBSummary:
+    known = shipped("data/tables/cmb", ".toml")
+    require_choice("CMB data", name, known)
+    content = tomllib.loads(known[name].read_text(encoding="utf-8"))
+    covariance = content.get("covariance") or invert(np.array(content["inverse_covariance"]), name)
+    return CMBSummary(content["quantities"], np.array(content["mean"]), np.array(covariance), name)

@@ -1,0 +1,37 @@
+# Chronometers and high-redshift GRBs in flat wCDM, with the bursts calibrated on Pantheon+.
+theory:
+  ladder_likelihoods.Background:
+  # The curve takes its scale from H0, so the bursts measure only the shape of the distances.
+  ladder_likelihoods.LadderDistances: {model: pantheonplus, anchor: H0}
+
+likelihood:
+  ladder_likelihoods.Chronometers: {data: cc32}
+  ladder_likelihoods.GRBAmati: {data: a118, high_z: true}
+
+params:
+  H0:
+    prior: {min: 40, max: 100}
+    ref: {dist: norm, loc: 68, scale: 1}
+    proposal: 3
+    latex: H_0
+  omegam:
+    prior: {min: 0.01, max: 0.99}
+    ref: {dist: norm, loc: 0.32, scale: 0.02}
+    proposal: 0.05
+    latex: \Omega_\mathrm{m}
+  w:
+    prior: {min: -3, max: 0}
+    ref: {dist: norm, loc: -1.1, scale: 0.1}
+    proposal: 0.3
+    latex: w
+
+sampler:
+  mcmc:
+    Rminus1_stop: 0.02
+    # Every component is fast, so one block mixes best, and rare convergence checks save time.
+    oversample_power: 0
+    measure_speeds: false
+    learn_every: 100d
+    proposal_scale: 1.9
+
+output: chains/cc_grb_wcdm/cc_grb_wcdm

@@ -1,0 +1,51 @@
+# Pantheon+, DESI DR2 and Planck's early-universe prior in flat w0waCDM, with DESI's priors.
+theory:
+  ladder_likelihoods.Background:
+
+likelihood:
+  ladder_likelihoods.Supernovae: {model: pantheonplus}
+  ladder_likelihoods.BAO: {data: desi_dr2}
+  ladder_likelihoods.CompressedCMB: {data: planck2018_early}
+
+params:
+  w:
+    prior: {min: -3, max: 1}
+    ref: {dist: norm, loc: -0.86, scale: 0.005}
+    proposal: 0.01
+    latex: w_0
+  wa:
+    prior: {min: -3, max: 2}
+    ref: {dist: norm, loc: -0.5, scale: 0.01}
+    proposal: 0.03
+    latex: w_a
+  H0:
+    prior: {min: 20, max: 100}
+    ref: {dist: norm, loc: 67.6, scale: 0.1}
+    proposal: 0.1
+    latex: H_0
+  ombh2:
+    prior: {min: 0.005, max: 0.1}
+    ref: {dist: norm, loc: 0.0223, scale: 5e-05}
+    proposal: 0.0001
+    latex: \Omega_\mathrm{b} h^2
+  omch2:
+    prior: {min: 0.001, max: 0.99}
+    ref: {dist: norm, loc: 0.1185, scale: 0.0002}
+    proposal: 0.0003
+    latex: \Omega_\mathrm{c} h^2
+  omegam: {latex: '\Omega_\mathrm{m}'}
+  rdrag: {latex: 'r_\mathrm{d}'}
+
+prior:
+  matter_dominated_past: 'lambda w, wa: 0 if w + wa < 0 else -np.inf'
+
+sampler:
+  mcmc:
+    Rminus1_stop: 0.01
+    # Every component is fast, so one block mixes best, and rare convergence checks save time.
+    oversample_power: 0
+    measure_speeds: false
+    learn_every: 100d
+    proposal_scale: 1.9
+
+output: chains/sn_bao_cmb_w0wa/sn_bao_cmb_w0wa
