@@ -8,6 +8,18 @@ from scipy.optimize import minimize
 LADDER = "ladder_likelihoods.LadderDistances"
 CALIBRATION = "ladder_likelihoods.BAOCalibration"
 GRB = "ladder_likelihoods.GRBAmati"
+BACKGROUND = "ladder_likelihoods.Background"
+BAO = "ladder_likelihoods.BAO"
+CC = "ladder_likelihoods.Chronometers"
+CMB = "ladder_likelihoods.CompressedCMB"
+SN = "ladder_likelihoods.Supernovae"
+THEORIES = {
+    "background": {BACKGROUND: None},
+    "camb": {"camb": {"path": "global"}},
+    "classy": {"classy": {"path": "global", "extra_args": {"N_ncdm": 1, "m_ncdm": 0.06, "N_ur": 2.0308}}},
+}
+PLANCK = {"H0": 67.36, "ombh2": 0.02237, "omch2": 0.12}
+AMATI = {"amati_a": 5.1, "amati_b": 1.2, "amati_sigma": 0.4}
 MB = -19.253
 C = 299792.458
 LCDM = FlatLambdaCDM(H0=70, Om0=0.3)
@@ -21,6 +33,19 @@ def magnitudes(cosmology, z, Mb=-19.35):
 def ladder_model(likelihood, params, packages=None, other_theories=None, **theory):
     info = {"theory": {LADDER: theory, **(other_theories or {})}, "likelihood": likelihood, "params": params}
     return get_model(info | ({"packages_path": str(packages)} if packages else {}))
+
+
+def cosmology_model(likelihood, params, packages=None, code="background", other_theories=None):
+    """A model on one of THEORIES, with parameters under CAMB's names."""
+    if code == "classy":
+        names = {"ombh2": "omega_b", "omch2": "omega_cdm", "omk": "Omega_k"}
+        params = {names.get(name, name): value for name, value in params.items()}
+    info = {"theory": THEORIES[code] | (other_theories or {}), "likelihood": likelihood, "params": params}
+    return get_model(info | ({"packages_path": str(packages)} if packages else {}))
+
+
+def free(low, high, proposal=None):
+    return {"prior": {"min": low, "max": high}, "ref": (low + high) / 2, "proposal": proposal or (high - low) / 50}
 
 
 def point(model, **values):

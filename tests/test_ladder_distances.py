@@ -127,10 +127,11 @@ def test_the_components_run_beside_camb(packages):
     camb = {"camb": {"path": "global"}}
     params = {"Mb": -19.41, "H0": 67.36, "ombh2": 0.02237, "omch2": 0.12, "rdrag": None}
     amati = {"amati_a": 5, "amati_b": 1, "amati_sigma": 0.5}
-    model = ladder_model(BAO | {GRB: None, "sn.union3": None}, params | amati, packages, camb)
+    model = ladder_model(BAO | {GRB: None, "ladder_likelihoods.Chronometers": None}, params | amati, packages, camb)
     result = model.logposterior(point(model), as_dict=True)
     assert result["derived"]["rdrag"] == pytest.approx(147.09, abs=0.03)
     alone = ladder_model(BAO | {GRB: None}, {"Mb": -19.41, "rdrag": result["derived"]["rdrag"]} | amati)
+    assert result["loglikes"]["ladder_likelihoods.Chronometers"] < 0
     for name, chi2 in chi2s(alone, point(alone)).items():
         assert -2 * result["loglikes"][name] == pytest.approx(chi2, rel=1e-12)
 

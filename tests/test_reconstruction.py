@@ -75,12 +75,14 @@ def test_the_error_of_H_is_that_of_finite_differences_of_draws(curve, anchor):
 def test_the_compression_holds_the_full_chi_squared(curve, pantheonplus):
     rng = np.random.default_rng(0)
     inverse = np.linalg.inv(pantheonplus.covariance.matrix)
-    knots = np.maximum(np.expm1(curve.basis.knots), 1e-9)
+    knots = np.maximum(np.expm1(curve.statistics.basis.knots), 1e-9)
     for _ in range(5):
         cosmology = Flatw0waCDM(H0=73, Om0=rng.uniform(0.25, 0.4), w0=rng.uniform(-1.2, -0.8), wa=rng.uniform(-1, 0.5))
         residual = pantheonplus.m - magnitudes(cosmology, pantheonplus.z, MB)
         compressed = curve.statistics.chi2(magnitudes(cosmology, knots, MB) - leading_term(knots))
-        assert compressed == pytest.approx(residual @ inverse @ residual, abs=0.01)
+        assert compressed == pytest.approx(residual @ inverse @ residual, abs=0.001)
+    residual = pantheonplus.m - curve.magnitude(pantheonplus.z)
+    assert curve.statistics.on(curve.basis).chi2(curve.values) == pytest.approx(residual @ inverse @ residual, rel=1e-9)
 
 
 @pytest.mark.parametrize("z", [0.5, 1, [0.5, 1.0], np.full((2, 3), 0.5), []])

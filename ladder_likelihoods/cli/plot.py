@@ -11,6 +11,8 @@ from ladder_likelihoods.files import require_writable
 if TYPE_CHECKING:
     from ladder_likelihoods.analysis.chains import Run
 
+_FEWEST_SAMPLES = 30
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("chains", type=Path, nargs="+", metavar="CHAIN", help="a run's folder or Cobaya root")
@@ -44,6 +46,10 @@ def report(runs: Sequence["Run"], wanted: Sequence[str] | None, files: list[Path
     from ladder_likelihoods.analysis.triangle import MOST_BY_DEFAULT, triangle
 
     names = chosen_parameters(runs, wanted)
+    for run in runs:
+        if run.samples.numrows < _FEWEST_SAMPLES:
+            print(f"{run.root} has {run.samples.numrows} samples, too few for limits. Continue it with --resume.")
+            return
     for run in runs:
         print(f"\n{limits_table(run, names)}\n", flush=True)
     if not wanted and len(names) > MOST_BY_DEFAULT:

@@ -1,6 +1,7 @@
 """The likelihood of a Gaussian summary of the CMB."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,14 @@ from ladder_likelihoods.probes.gaussian import Gaussian
 _TODAY = np.zeros(1)
 _HUBBLE_Z = np.append(_TODAY, HUBBLE_Z)
 # The early universe that the summaries assume, under CAMB's and CLASS's names.
-_STANDARD = {"TCMB": CMB_TEMPERATURE, "T_cmb": CMB_TEMPERATURE, "nnu": 3.044, "YHe": 0.2457, "varying_me": 1.0, "varying_alpha": 1.0}
+_STANDARD = {
+    "TCMB": CMB_TEMPERATURE,
+    "T_cmb": CMB_TEMPERATURE,
+    "nnu": 3.044,
+    "YHe": 0.2457,
+    "varying_me": 1.0,
+    "varying_alpha": 1.0,
+}
 
 
 class CompressedCMB(Component, Likelihood):
@@ -41,20 +49,31 @@ class CompressedCMB(Component, Likelihood):
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
-        self._fractions = [getattr(provider, f"get_{name}") for name in self._species]
+        # To CLASS these names are parameters too, and Cobaya would fail to fetch them as such.
+        self.input_params_extra.difference_update(self._species)
+        self._fractions = [_fraction_today(provider, name) for name in self._species]
         self._hubble, self._angular = provider.get_Hubble, provider.get_angular_diameter_distance
         with self._reporting():
             _require_standard_early_universe(provider.model, self.data)
 
     def logp(self, **params: Any) -> float:
         hubble = self._hubble(_HUBBLE_Z)
-        baryons, *others = (fraction(_TODAY).item() * (hubble.item(0) / 100) ** 2 for fraction in self._fractions)
+        baryons, *others = (fraction() * (hubble.item(0) / 100) ** 2 for fraction in self._fractions)
         # This is over 100 sigma from Planck, and past the range of the fit to recombination.
         if not (CHECKED_RANGES["ombh2"][0] <= baryons <= CHECKED_RANGES["ombh2"][1] and others[0] <= 1):
             return -math.inf
-        universe = EarlyUniverse(baryons, baryons + sum(others), hubble[1:], self._angular(DISTANCE_Z) * (1 + DISTANCE_Z))
+        universe = EarlyUniverse(
+            baryons, baryons + sum(others), hubble[1:], self._angular(DISTANCE_Z) * (1 + DISTANCE_Z)
+        )
         values = (shift_parameters if self._shift else early_parameters)(universe)
         return -0.5 * self._gaussian.chi2(np.array([values[name] for name in self.content.quantities]))
+
+
+def _fraction_today(provider: Any, name: str) -> Callable[[], float]:
+    if name in provider.model.input_params:
+        return lambda: provider.get_param(name)
+    product = getattr(provider, f"get_{name}")
+    return lambda: product(_TODAY).item()
 
 
 def _require_standard_early_universe(model: Any, summary: str) -> None:

@@ -28,7 +28,7 @@ class Supernovae(Component, Likelihood):
                 f"{content.label} lists distance moduli with an arbitrary offset, so Mb has no meaning for it. "
                 "Remove use_abs_mag."
             )
-        self.probe = SupernovaProbe.of(content.basis, content.statistics, free_offset=not self.use_abs_mag)
+        self.probe = SupernovaProbe.of(content.statistics, free_offset=not self.use_abs_mag)
         z = content.trained_z
         self.mpi_info("Using %d rows of %s, from z = %g to %g.", len(z), content.label, z.min(), z.max())
 

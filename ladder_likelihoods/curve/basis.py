@@ -41,6 +41,11 @@ class Basis:
         resolved = 1 + int(math.log((1 + z_max) / (1 + z_min)) / _MIN_SPACING)
         return cls(z_min, z_max, max(_MIN_KNOTS, min(most_knots, resolved)))
 
+    @property
+    def refined(self) -> "Basis":
+        """The basis with a knot added in each gap. It holds every spline of this one exactly."""
+        return Basis(self.z_min, self.z_max, 2 * self.size - 1)
+
     @cached_property
     def knots(self) -> Array:
         """The knots, in x = ln(1+z)."""

@@ -17,6 +17,7 @@ class Statistics:
     accurate where knots have no data and the Fisher matrix is singular.
     """
 
+    basis: Basis
     root: Array
     target: Array
     floor: float
@@ -26,11 +27,20 @@ class Statistics:
         """For one curve, or for several along the first axes."""
         return self.floor + ((values @ self.root.T - self.target) ** 2).sum(axis=-1)
 
+    def on(self, coarser: Basis) -> "Statistics":
+        """The same statistics for the splines of a basis that this one refines."""
+        design = self.root @ coarser.design(np.expm1(self.basis.knots))
+        return _reduce(coarser, np.column_stack([design, self.target]), self.floor, self.count)
+
 
 def compress(catalogue: Catalogue, basis: Basis) -> Statistics:
-    """Reduce the whitened design matrix and data to a triangle with one QR factorisation."""
     columns = np.column_stack([basis.design(catalogue.z), catalogue.m - leading_term(catalogue.z)])
-    reduced = np.linalg.qr(catalogue.covariance.whiten(columns), mode="r")
+    return _reduce(basis, catalogue.covariance.whiten(columns), 0.0, len(catalogue))
+
+
+def _reduce(basis: Basis, whitened: Array, floor: float, count: int) -> Statistics:
+    """Turn a whitened design matrix, with the data as its last column, into a triangle by QR factorisation."""
+    reduced = np.linalg.qr(whitened, mode="r")
     triangle = np.zeros((basis.size + 1, basis.size + 1))
     triangle[: len(reduced)] = reduced
-    return Statistics(triangle[:-1, :-1], triangle[:-1, -1], float(triangle[-1, -1] ** 2), len(catalogue))
+    return Statistics(basis, triangle[:-1, :-1], triangle[:-1, -1], floor + float(triangle[-1, -1] ** 2), count)

@@ -57,7 +57,9 @@ def shared_rows(known: Sightings, new: Sightings) -> Mask:
 
 def _namesakes(known: Sightings, new: Sightings) -> tuple[Indices, Indices, Mask]:
     first, second = (
-        pd.DataFrame({"name": [re.sub(r"^(sn|at)(?=\d)", "", re.sub(r"[\W_]", "", n.lower())) for n in side.names.tolist()]})
+        pd.DataFrame(
+            {"name": [re.sub(r"^(sn|at)(?=\d)", "", re.sub(r"[\W_]", "", n.lower())) for n in side.names.tolist()]}
+        )
         .reset_index()
         .query("name != ''")
         for side in (known, new)

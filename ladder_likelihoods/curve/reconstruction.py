@@ -33,7 +33,7 @@ class Reconstruction:
     values: Array  # the remainder r at the knots, in mag
     modes: Array  # ranked columns, whose outer products sum to the covariance of `values`
     scatter_table: Array  # two rows: z, and the scatter of one supernova
-    statistics: Statistics
+    statistics: Statistics  # of the catalogue, on the refined basis, where its likelihood is exact for any cosmology
     holds_moduli: bool  # the curve is a distance modulus with an arbitrary offset, so Mb has no meaning
     trained_names: Labels
     trained_z: Array
@@ -203,14 +203,15 @@ def load(model: PathLike = "pantheonplus") -> Reconstruction:
     metadata, arrays = read_archive(path, _KIND, FORMAT_VERSION)
     try:
         basis = Basis(**metadata["basis"])
-        shapes = {"values": 1, "modes": 2, "statistics_root": 2, "statistics_target": 1}
-        for name, dimensions in shapes.items():
-            if arrays[name].shape != (basis.size,) * dimensions or not np.isfinite(arrays[name]).all():
+        coarse, fine = (basis.size,), (basis.refined.size,)
+        shapes = {"values": coarse, "modes": coarse * 2, "statistics_root": fine * 2, "statistics_target": fine}
+        for name, shape in shapes.items():
+            if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
                 raise ValueError(f"bad values in '{name}'")
         root, target = arrays["statistics_root"], arrays["statistics_target"]
         return Reconstruction(
             basis=basis,
-            statistics=Statistics(root, target, metadata["chi2_floor"], len(arrays["trained_z"])),
+            statistics=Statistics(basis.refined, root, target, metadata["chi2_floor"], len(arrays["trained_z"])),
             holds_moduli=metadata["holds_moduli"],
             provenance=metadata["provenance"],
             weights={k.removeprefix("weights/"): v for k, v in arrays.items() if k.startswith("weights/")},

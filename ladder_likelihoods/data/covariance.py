@@ -76,7 +76,9 @@ def checked_matrix(values: ArrayLike, size: int, source: str) -> Array:
     return (matrix + matrix.T) / 2
 
 
-def table_covariance(table: Table, errors: Sequence[str], path: PathLike | None, add_errors: bool = False) -> Covariance:
+def table_covariance(
+    table: Table, errors: Sequence[str], path: PathLike | None, add_errors: bool = False
+) -> Covariance:
     """The total covariance of a table: the matrix in `path`, the column that `errors` spell, or their sum."""
     if path is None:
         if add_errors:

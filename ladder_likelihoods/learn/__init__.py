@@ -49,21 +49,22 @@ def train_catalogue(
     seed = whole_number(seed, "seed", 0)
     require_enough_data(catalogue)
     basis = Basis.covering(catalogue.z, chosen.knots)
-    statistics = compress(catalogue, basis)
-    require_credible_errors(catalogue, basis, statistics)
+    refined = compress(catalogue, basis.refined)
+    statistics = refined.on(basis)
+    require_credible_errors(catalogue, statistics)
 
     if find_spec("torch") is None:
         raise InputError('Training LADDER needs PyTorch. In the checkout, run: pip install ".[train]"')
     from ladder_likelihoods.learn.training import fit_ladder
 
-    fit = fit_ladder(catalogue, basis, statistics, chosen, np.random.default_rng(seed), progress)
+    fit = fit_ladder(catalogue, statistics, chosen, np.random.default_rng(seed), progress)
     residuals = catalogue.m - leading_term(catalogue.z) - basis.spline(fit.values)(np.log1p(catalogue.z))
     return Reconstruction(
         basis=basis,
         values=fit.values,
         modes=rank_modes(basis, fit.factor),
         scatter_table=fit.scatter_table,
-        statistics=statistics,
+        statistics=refined,
         holds_moduli=catalogue.holds_moduli,
         trained_names=catalogue.names,
         trained_z=catalogue.z,

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import special
 
-from ladder_likelihoods.curve.basis import Basis
 from ladder_likelihoods.curve.compression import Statistics
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
@@ -36,9 +35,9 @@ def require_enough_data(catalogue: Catalogue) -> None:
         )
 
 
-def require_credible_errors(catalogue: Catalogue, basis: Basis, statistics: Statistics) -> None:
+def require_credible_errors(catalogue: Catalogue, statistics: Statistics) -> None:
     """Refuse data that scatter far more than their covariance allows about even the best-fitting spline."""
-    freedom = statistics.count - basis.size
+    freedom = statistics.count - statistics.basis.size
     if freedom < 1 or statistics.floor < _LARGEST_REDUCED_CHI2 * freedom:
         return
     if special.chdtrc(freedom, statistics.floor) < 1e-5:

@@ -10,7 +10,7 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 from tqdm import tqdm
 
 from ladder_likelihoods.arrays import Indices
-from ladder_likelihoods.curve.basis import Basis, leading_term
+from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.curve.compression import Statistics, compress
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
@@ -35,13 +35,13 @@ _GAP_LIMIT = 0.05
 
 def fit_ladder(
     catalogue: Catalogue,
-    basis: Basis,
     statistics: Statistics,
     settings: Settings,
     rng: np.random.Generator,
     progress: bool,
 ) -> Fit:
     """Train the ensemble. Its mean is the curve, and its spread is the curve's covariance."""
+    basis = statistics.basis
     prior = Prior.on(basis, settings.roughness)
     perturbations = draw_perturbations(prior, settings.members, rng)
     offset = float(np.median(catalogue.m - leading_term(catalogue.z)))

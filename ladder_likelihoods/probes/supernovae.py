@@ -6,11 +6,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
-from ladder_likelihoods.curve.basis import Basis
 from ladder_likelihoods.curve.compression import Statistics
-
-# Distances vanish at z = 0, so a knot there is read from this redshift instead.
-_LOWEST_REDSHIFT = 0.005
 
 
 @dataclass(frozen=True)
@@ -25,9 +21,11 @@ class SupernovaProbe:
     floor: float
 
     @classmethod
-    def of(cls, basis: Basis, statistics: Statistics, free_offset: bool) -> "SupernovaProbe":
+    def of(cls, statistics: Statistics, free_offset: bool) -> "SupernovaProbe":
         """With `free_offset`, chi-squared is that of the best Mb, which is Mb marginalised up to a constant."""
-        z = np.maximum(np.expm1(basis.knots), _LOWEST_REDSHIFT)
+        basis = statistics.basis
+        # Distances vanish at z = 0, so a knot there is read from a little way off.
+        z = np.expm1(np.maximum(basis.knots, (basis.knots[1] - basis.knots[0]) / 4))
         root, target = statistics.root @ np.linalg.inv(basis.design(z)), statistics.target
         if free_offset:
             level = root.sum(axis=1)

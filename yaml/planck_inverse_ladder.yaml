@@ -1,0 +1,62 @@
+# M_B from Pantheon+ and DESI DR2, with the sound horizon of Planck and CAMB. Takes hours.
+theory:
+  camb:
+    path: global
+    extra_args: {lens_potential_accuracy: 1, num_massive_neutrinos: 1}
+  ladder_likelihoods.LadderDistances: {model: pantheonplus}
+
+likelihood:
+  planck_2018_highl_plik.TTTEEE_lite_native:
+  planck_2018_lowl.EE:
+  ladder_likelihoods.BAOCalibration: {data: desi_dr2}
+
+params:
+  Mb:
+    prior: {min: -20, max: -18.5}
+    ref: {dist: norm, loc: -19.42, scale: 0.01}
+    proposal: 0.01
+    latex: M_B
+  H0:
+    prior: {min: 40, max: 100}
+    ref: {dist: norm, loc: 68.2, scale: 0.1}
+    proposal: 0.2
+    latex: H_0
+  ombh2:
+    prior: {min: 0.005, max: 0.1}
+    ref: {dist: norm, loc: 0.0225, scale: 5e-05}
+    proposal: 0.0001
+    latex: \Omega_\mathrm{b} h^2
+  omch2:
+    prior: {min: 0.001, max: 0.99}
+    ref: {dist: norm, loc: 0.1182, scale: 0.0003}
+    proposal: 0.0005
+    latex: \Omega_\mathrm{c} h^2
+  logA:
+    prior: {min: 1.61, max: 3.91}
+    ref: {dist: norm, loc: 3.045, scale: 0.002}
+    proposal: 0.005
+    latex: \ln(10^{10} A_\mathrm{s})
+    drop: true
+  As: {value: 'lambda logA: 1e-10 * np.exp(logA)', derived: false}
+  ns:
+    prior: {min: 0.8, max: 1.2}
+    ref: {dist: norm, loc: 0.969, scale: 0.002}
+    proposal: 0.002
+    latex: n_\mathrm{s}
+  tau:
+    prior: {min: 0.01, max: 0.8}
+    ref: {dist: norm, loc: 0.056, scale: 0.002}
+    proposal: 0.003
+    latex: \tau
+  omegam: {latex: '\Omega_\mathrm{m}'}
+  rdrag: {latex: 'r_\mathrm{d}'}
+
+sampler:
+  mcmc:
+    Rminus1_stop: 0.02
+    # The curve's modes are far faster than CAMB, so they take many steps for each of its own.
+    drag: true
+    oversample_power: 0.4
+    proposal_scale: 1.9
+
+output: chains/planck_inverse_ladder/planck_inverse_ladder
