@@ -23,7 +23,8 @@ def finite_array(values: ArrayLike, name: str) -> Array:
         array = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers only: {error}.") from None
-    if not np.isfinite(array).all():
+    # Unlike isfinite, min and max need no second array of the same shape.
+    if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
         index = tuple(np.argwhere(~np.isfinite(array))[0])
         place = f" at index {', '.join(map(str, index))}" if index else ""
         value = "NaN" if np.isnan(array[index]) else "infinite"
@@ -49,6 +50,7 @@ def checksum(*arrays: NDArray[Any]) -> str:
     """A short fingerprint of the arrays' contents."""
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
+        for part in array if array.ndim == 2 and not array.flags.c_contiguous else [array]:
+            digest.update(np.ascontiguousarray(part).data)
     # The prefix keeps YAML from reading a digest such as 12e345 as a number.
     return f"sha256-{digest.hexdigest()[:16]}"

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from ladder_likelihoods.errors import InputError, unknown
 
@@ -32,12 +32,17 @@ def locate(name_or_path: object, known: dict[str, Path], kind: str) -> Path:
     return path
 
 
-def read_text(path: PathLike) -> str:
+def open_text(path: PathLike) -> TextIO:
     """A user's text file. Bytes that are not UTF-8 can only spoil comments and names, never numbers."""
     try:
-        return Path(path).expanduser().read_text(encoding="utf-8-sig", errors="replace")
+        return Path(path).expanduser().open(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: PathLike) -> str:
+    with open_text(path) as stream:
+        return stream.read()
 
 
 def require_writable(path: Path, force: bool) -> None:
@@ -65,3 +70,8 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with atomic_write(path) as stream:
+        stream.write(text.encode())

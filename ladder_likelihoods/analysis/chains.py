@@ -10,6 +10,7 @@ import numpy as np
 import yaml
 from getdist import chains, loadMCSamples
 
+from ladder_likelihoods.analysis.text_tables import TextTable, decimals
 from ladder_likelihoods.errors import InputError, require_choice
 
 BURN_IN = 0.3
@@ -92,10 +93,10 @@ def chosen_parameters(runs: Sequence[Run], wanted: Sequence[str] | None) -> list
 
 def limits_table(run: Run, names: Sequence[str]) -> str:
     """Means, standard deviations and equal-tailed intervals, with the state of convergence."""
-    rows = [["parameter", "mean", "sigma", "68% interval", "95% interval"]]
+    rows = []
     for name in (name for name in names if name in run.names):
         sigma = run.samples.std(name)
-        digits = max(0, 2 - int(np.floor(np.log10(sigma))))
+        digits = decimals(sigma)
         values = [
             run.samples.mean(name),
             sigma,
@@ -103,10 +104,10 @@ def limits_table(run: Run, names: Sequence[str]) -> str:
         ]
         mean, spread, *limits = (f"{value:.{digits}f}" for value in values)
         rows.append([name, mean, spread, " to ".join(limits[:2]), " to ".join(limits[2:])])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [f"{run.root.name}: {run.samples.numrows} samples after {run.burn_in:.0%} burn-in"]
-    lines += ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
-    if run.convergence is not None:
-        verdict = "" if run.converged else "  NOT CONVERGED: do not quote these limits; continue with --resume"
-        lines.append(f"R-1 = {run.convergence:.4f}{verdict}")
-    return "\n".join(lines)
+    verdict = "" if run.converged else "  NOT CONVERGED: do not quote these limits; continue with --resume"
+    return TextTable(
+        f"{run.root.name}: {run.samples.numrows} samples after {run.burn_in:.0%} burn-in",
+        ["parameter", "mean", "sigma", "68% interval", "95% interval"],
+        rows,
+        "" if run.convergence is None else f"R-1 = {run.convergence:.4f}{verdict}",
+    ).text()

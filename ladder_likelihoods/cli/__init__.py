@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from ladder_likelihoods import __version__
-from ladder_likelihoods.cli import plot, predict, run, train
+from ladder_likelihoods.cli import plot, predict, run, train, validate
 from ladder_likelihoods.errors import InputError
 
-_COMMANDS = {"run": run, "plot": plot, "train": train, "predict": predict}
+_COMMANDS = {"run": run, "plot": plot, "train": train, "predict": predict, "validate": validate}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -22,6 +22,24 @@ def add_model(parser: ArgumentParser) -> None:
 
 def add_force(parser: ArgumentParser) -> None:
     parser.add_argument("-f", "--force", action="store_true", help="replace existing output")
+
+
+def add_quiet(parser: ArgumentParser) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
+
+
+def add_parallel_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-j", "--jobs", type=count, default=-1, metavar="N", help="processes (default: one for each core)"
+    )
+    add_quiet(parser)
+
+
+def count(text: str) -> int:
+    """An argument that is a whole number of at least 1."""
+    if int(text) < 1:
+        raise ArgumentTypeError(f"must be at least 1, not {text}")
+    return int(text)
 
 
 def add_catalogue_options(parser: ArgumentParser) -> None:

@@ -3,14 +3,18 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ladder_likelihoods.cli.options import add_catalogue_options, add_force, catalogue_from
+from ladder_likelihoods.cli.options import add_catalogue_options, add_force, add_quiet, catalogue_from
 from ladder_likelihoods.files import require_writable
 
 _SETTINGS = {
     "knots": (int, "the most spline knots (24)"),
-    "members": (int, "networks in the ensemble (48)"),
+    "architecture": (str, "lstm or mlp (lstm)"),
+    "support": (int, "the paper's K: each prediction reads K - 1 support points (32)"),
+    "members": (int, "networks in the ensemble (two for each knot)"),
     "roughness": (float, "the scale of the smoothness prior; larger is freer (13)"),
     "max_steps": (int, "the most training steps (8000)"),
+    "kernel": (str, "for gp: matern72, matern52, matern32, squared_exponential, gamma_exponential or compact"),
+    "mean": (str, "for gp: constant, linear or quadratic in ln(1+z) (constant)"),
 }
 
 
@@ -18,11 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("catalog", help="the name of a public catalogue, or a table with z, m and m_err")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
     add_catalogue_options(parser)
-    parser.add_argument("--method", default="ladder", help="how to learn the curve (default: %(default)s)")
+    parser.add_argument("--method", default="ladder", help="ladder, the network, or gp (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     for name, (kind, meaning) in _SETTINGS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N", help=meaning)
-    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", type=kind, metavar="NAME" if kind is str else "N", help=meaning
+        )
+    add_quiet(parser)
     add_force(parser)
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum, finite_number
-from ladder_likelihoods.data.covariance import Covariance, invert, read_matrix
+from ladder_likelihoods.data.covariance import Covariance, invert
+from ladder_likelihoods.data.matrix_files import read_matrix
 from ladder_likelihoods.data.table import Table, fold, read_table
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.files import locate, shipped

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.data.matrix_files import read_matrix
 from ladder_likelihoods.data.supernovae import Catalogue, read_table_catalogue
 from ladder_likelihoods.errors import InputError, unknown
 from ladder_likelihoods.files import PathLike
@@ -59,6 +61,12 @@ def read_catalogue(
     folder = _data_folder(release, packages_path)
     catalogue = read_table_catalogue(folder / release.table, folder / release.covariance, release.add_errors)
     return replace(catalogue, label=str(source)).cut(release.z_min if z_min is None else z_min, z_max)
+
+
+def systematics_matrix(name: str, packages_path: PathLike | None) -> Array:
+    """The published matrix of a catalogue that lists its statistical errors apart."""
+    path = _data_folder(RELEASES[name], packages_path) / RELEASES[name].covariance
+    return read_matrix(path, len(read_catalogue(name, packages_path=packages_path)))
 
 
 def _data_folder(release: Release, packages_path: PathLike | None) -> Path:

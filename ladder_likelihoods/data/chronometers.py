@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum
-from ladder_likelihoods.data.covariance import Covariance, table_covariance
+from ladder_likelihoods.data.covariance import Covariance
+from ladder_likelihoods.data.matrix_files import table_covariance
 from ladder_likelihoods.data.table import read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, shipped

@@ -1,53 +1,71 @@
-"""Covariances of measurements: reading them, checking them, and the few operations that a fit needs."""
+"""The covariance of measurements, and the few operations that a fit needs. A dense one is never copied idly."""
 
-import io
-import zipfile
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from ladder_likelihoods.arrays import Array, Indices, finite_array
-from ladder_likelihoods.data.table import Table
+from ladder_likelihoods.arrays import Array, Indices, checksum, finite_array
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import PathLike, read_text
 
+MOST_DENSE_ROWS = 30_000  # two copies take 14 GB
+MOST_SHIFTS = 200_000_000  # rows times systematics
 # Pantheon+ is printed with an asymmetry of 2e-6 in correlation.
 _MAX_ASYMMETRY = 1e-3
+_BLOCK = 256
 
 
 @dataclass(frozen=True)
 class Covariance:
-    """A full matrix, or just the variances of independent measurements. `source` names it in errors."""
+    """A full matrix or just variances, plus shifts @ shifts.T, for the `rows` in use. `source` names it in errors."""
 
     values: Array
     source: str = "The covariance"
+    shifts: Array | None = None  # one column for each systematic: what 1 sigma of it does to each row
+    rows: Indices | None = None
 
     @property
     def variance(self) -> Array:
-        return self.values if self.values.ndim == 1 else self.values.diagonal()
+        own = (self.values if self.values.ndim == 1 else self.values.diagonal())[self._kept]
+        return own if self.shifts is None else own + np.einsum("ij,ij->i", self.shifts, self.shifts)[self._kept]
 
     @property
     def matrix(self) -> Array:
-        return np.diag(self.values) if self.values.ndim == 1 else self.values
+        """A new dense copy."""
+        rows = self._kept
+        own = np.diag(self.values[rows]) if self.values.ndim == 1 else self.values[np.ix_(rows, rows)]
+        return own if self.shifts is None else own + self.shifts[rows] @ self.shifts[rows].T
+
+    @property
+    def checksum(self) -> str:
+        return checksum(self.values, self._kept, *([] if self.shifts is None else [self.shifts]))
 
     def take(self, rows: Indices) -> "Covariance":
-        return Covariance(self.values[np.ix_(*[rows] * self.values.ndim)], self.source)
+        return replace(self, rows=rows if self.rows is None else self.rows[rows])
 
     def whiten(self, columns: Array) -> Array:
-        """L^-1 `columns`, where C = L L^T."""
+        """W @ `columns`, where W.T @ W is the inverse of the covariance."""
+        if self.shifts is None:
+            return self._whiten_own(columns)
         if self.values.ndim == 1:
-            return columns / np.sqrt(self.values)[:, None]
-        return linalg.solve_triangular(self.cholesky(), columns, lower=True, check_finite=False)
+            shifts, whitened = self.shifts[self._kept], self._whiten_own(columns)
+            shifts /= np.sqrt(self.values[self._kept])[:, None]
+        else:
+            shifts, whitened = np.hsplit(
+                self._whiten_own(np.hstack([self.shifts[self._kept], columns])), self.shifts.shape[1:]
+            )
+        return whiten_low_rank(shifts, whitened)
 
     def cholesky(self) -> Array:
-        factor, failed_row = linalg.lapack.dpotrf(self.matrix, lower=True)
+        """The lower factor of the matrix without its shifts."""
+        own = replace(self, shifts=None)
+        # The transpose has LAPACK's order in memory, so it is factorised in place.
+        factor, failed_row = linalg.lapack.dpotrf(own.matrix.T, lower=True, overwrite_a=True)
         if not failed_row:
             # A singular matrix can slip through the factorisation on rounding error.
-            singular = factor.diagonal() ** 2 < 1e-10 * self.variance
+            singular = factor.diagonal() ** 2 < 1e-10 * own.variance
             failed_row = int(np.argmax(singular)) + 1 if singular.any() else 0
         if failed_row:
             raise InputError(
@@ -56,9 +74,34 @@ class Covariance:
             )
         return factor
 
+    @property
+    def _kept(self) -> Indices:
+        return np.arange(len(self.values)) if self.rows is None else self.rows
+
+    def _whiten_own(self, columns: Array) -> Array:
+        if self.values.ndim == 1:
+            return columns / np.sqrt(self.values[self._kept])[:, None]
+        return linalg.solve_triangular(self.cholesky(), columns, lower=True, check_finite=False)
+
+
+def whiten_low_rank(shifts: Array, columns: Array) -> Array:
+    """(I + shifts @ shifts.T)^(-1/2) @ `columns`, without forming the matrix."""
+    strengths, axes = np.linalg.eigh(shifts.T @ shifts)
+    root = np.sqrt(1 + np.maximum(strengths, 0))
+    return columns - shifts @ (axes / (root * (1 + root)) @ (axes.T @ (shifts.T @ columns)))
+
+
+def require_dense_size(size: int) -> None:
+    if size > MOST_DENSE_ROWS:
+        raise InputError(
+            f"A dense covariance of {size} rows is past the limit of {MOST_DENSE_ROWS}: training would need "
+            f"{16 * size**2 / 1e9:.0f} GB. Give each row's own error, and the systematics as columns of shifts."
+        )
+
 
 def checked_matrix(values: ArrayLike, size: int, source: str) -> Array:
     """`values` as a finite, symmetric `size` x `size` matrix."""
+    require_dense_size(size)
     matrix = finite_array(values, source)
     if matrix.shape != (size, size):
         raise InputError(
@@ -66,78 +109,47 @@ def checked_matrix(values: ArrayLike, size: int, source: str) -> Array:
             "matrix, in the order of the rows."
         )
     scale = np.sqrt(np.abs(matrix.diagonal()))
-    asymmetric = np.abs(matrix - matrix.T) > _MAX_ASYMMETRY * np.outer(scale, scale) + 1e-12 * scale.max() ** 2
-    if asymmetric.any():
-        i, j = np.argwhere(asymmetric)[0]
+    for block in blocks(size):
+        allowed = _MAX_ASYMMETRY * np.outer(scale[block], scale) + 1e-12 * scale.max() ** 2
+        asymmetric = np.abs(matrix[block] - matrix[:, block].T) > allowed
+        if asymmetric.any():
+            i, j = np.argwhere(asymmetric)[0] + (block.start, 0)
+            raise InputError(
+                f"{source} is not symmetric: row {i + 1}, column {j + 1} holds {matrix[i, j]:g}, and its mirror "
+                f"{matrix[j, i]:g}. Give the whole matrix, not a triangle or a Cholesky factor."
+            )
+    return matrix
+
+
+def checked_shifts(values: ArrayLike, size: int, source: str) -> Array:
+    """`values` as finite columns, each with `size` rows."""
+    shifts = finite_array(values, source)
+    shifts = shifts[:, None] if shifts.ndim == 1 else shifts
+    if shifts.ndim != 2 or len(shifts) != size or shifts.shape[1] >= size:
         raise InputError(
-            f"{source} is not symmetric: row {i + 1}, column {j + 1} holds {matrix[i, j]:g}, and its mirror "
-            f"{matrix[j, i]:g}. Give the whole matrix, not a triangle or a Cholesky factor."
+            f"{source} has shape {shifts.shape}. Give {size} rows, with one column for each systematic, that "
+            "holds its 1 sigma shift in mag. A square matrix belongs in the covariance."
         )
-    return (matrix + matrix.T) / 2
-
-
-def table_covariance(
-    table: Table, errors: Sequence[str], path: PathLike | None, add_errors: bool = False
-) -> Covariance:
-    """The total covariance of a table: the matrix in `path`, the column that `errors` spell, or their sum."""
-    if path is None:
-        if add_errors:
-            raise InputError("--add-errors adds the table's errors to a matrix. Give --covariance too.")
-        heading = table.require(errors, "the error, and no covariance was given")
-        return Covariance(table.numbers(heading, positive=True) ** 2)
-    matrix = read_matrix(path, len(table))
-    if add_errors:
-        matrix += np.diag(table.numbers(table.require(errors, "the error to add"), positive=True) ** 2)
-    elif (quoted := table.find(errors)) and np.mean(matrix.diagonal() < 0.8 * table.numbers(quoted) ** 2) > 0.25:
+    if shifts.size > MOST_SHIFTS:
         raise InputError(
-            f"The diagonal of {path} is smaller than the errors in the column '{quoted}', so it seems to hold the "
-            "systematics only. Add --add-errors to sum the two. If it is the total covariance, remove that column."
+            f"{source} holds {shifts.size} numbers, past the limit of {MOST_SHIFTS}. Drop the weakest columns."
         )
-    return Covariance(matrix, f"The covariance {path}")
+    return shifts
 
 
-def read_matrix(path: PathLike, size: int) -> Array:
-    """A `size` x `size` matrix from .npy, from DES's .npz, or from text: square, or flat with or without its size."""
-    if Path(path).suffix.lower() == ".npz":
-        with np.load(path) as archive:
-            matrix = np.zeros((size, size))
-            matrix[np.triu_indices(size)] = archive["cov"]
-        return invert(matrix + np.triu(matrix, 1).T, f"The inverse covariance {path}")
-    numbers = _binary_numbers(path) if Path(path).suffix.lower() == ".npy" else _text_numbers(path)
-    if numbers.size == size**2 + 1 and numbers[0] == size:
-        numbers = numbers[1:]
-    if numbers.size != size**2:
-        side = int(np.sqrt(numbers.size))
-        shape = f" (a {side} x {side} matrix)" if numbers.size - side**2 <= 1 else ""
-        raise InputError(
-            f"The covariance {path} has the wrong size: {numbers.size} numbers{shape}, where the {size} rows "
-            f"of the table need {size} x {size}. Give the matrix of this table, before any cuts."
-        )
-    return checked_matrix(numbers.reshape(size, size), size, f"The covariance {path}")
+def mirror_lower(matrix: Array) -> Array:
+    """Copy the lower triangle over the upper one, in place."""
+    for block in blocks(len(matrix)):
+        matrix[: block.start, block] = matrix[block, : block.start].T
+        matrix[block, block] = np.tril(matrix[block, block]) + np.tril(matrix[block, block], -1).T
+    return matrix
 
 
 def invert(matrix: Array, source: str) -> Array:
     """The inverse of a positive definite matrix."""
-    return linalg.cho_solve((Covariance(matrix, source).cholesky(), True), np.eye(len(matrix)))
+    inverse, _ = linalg.lapack.dpotri(Covariance(matrix, source).cholesky(), lower=True, overwrite_c=True)
+    return mirror_lower(inverse).T
 
 
-def _binary_numbers(path: PathLike) -> Array:
-    try:
-        return np.asarray(np.load(Path(path).expanduser(), allow_pickle=False), dtype=float).ravel()
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"Cannot read the covariance {path}: {error}. Save it with numpy.save.") from None
-
-
-def _text_numbers(path: PathLike) -> Array:
-    text = read_text(path).replace("\N{MINUS SIGN}", "-").replace('"', "")
-    if "#" in text:
-        text = "\n".join(line.partition("#")[0] for line in io.StringIO(text))
-    decimal_comma = "." not in text and (";" in text or "\t" in text)
-    text = text.replace(",", "." if decimal_comma else " ").replace(";", " ").replace("|", " ")
-    try:
-        return np.array(text.split(), dtype=float)
-    except ValueError as error:
-        raise InputError(
-            f"The covariance {path} must hold numbers only ({str(error)[:80]}). Remove any row and column "
-            "labels, and save it as UTF-8 text or .npy."
-        ) from None
+def blocks(size: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, size, _BLOCK))

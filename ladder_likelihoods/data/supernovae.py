@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
-from ladder_likelihoods.data.covariance import Covariance, checked_matrix, table_covariance
+from ladder_likelihoods.data.covariance import Covariance, checked_matrix, checked_shifts
+from ladder_likelihoods.data.matrix_files import table_covariance
 from ladder_likelihoods.data.selection import in_redshift_range
 from ladder_likelihoods.data.table import read_table
 from ladder_likelihoods.errors import InputError
@@ -54,7 +55,7 @@ class Catalogue:
 
     @property
     def checksum(self) -> str:
-        return checksum(self.z, self.m, self.covariance.values)
+        return checksum(self.z, self.m, np.array(self.covariance.checksum.encode()))
 
     def take(self, rows: Indices) -> "Catalogue":
         covariance = self.covariance.take(rows)
@@ -69,8 +70,15 @@ class Catalogue:
         return replace(kept, cuts=self.cuts | {key: float(value) for key, value in cuts.items()})
 
 
-def from_arrays(z: ArrayLike, m: ArrayLike, covariance: ArrayLike, names: ArrayLike | None = None) -> Catalogue:
-    """A checked catalogue from CMB-frame redshifts, magnitudes and their covariance matrix."""
+def from_arrays(
+    z: ArrayLike,
+    m: ArrayLike,
+    covariance: ArrayLike | None = None,
+    names: ArrayLike | None = None,
+    errors: ArrayLike | None = None,
+    systematics: ArrayLike | None = None,
+) -> Catalogue:
+    """A checked catalogue from CMB-frame redshifts and magnitudes, with a matrix or errors, and any shifts."""
     z, m = finite_array(z, "z"), finite_array(m, "m")
     if z.ndim != 1 or z.shape != m.shape or not z.size:
         raise InputError(f"z and m must be lists of one length, but have shapes {z.shape} and {m.shape}.")
@@ -81,7 +89,16 @@ def from_arrays(z: ArrayLike, m: ArrayLike, covariance: ArrayLike, names: ArrayL
     labels = np.full(len(z), "") if names is None else np.asarray(names, dtype=str)
     if labels.shape != z.shape:
         raise InputError(f"There are {labels.size} names for {len(z)} supernovae. Give one for each row.")
-    return Catalogue(z, m, Covariance(checked_matrix(covariance, len(z), "The covariance")), labels, "arrays")
+    if (covariance is None) == (errors is None):
+        raise InputError("Give either `covariance`, a matrix in mag^2, or `errors`, one for each row in mag.")
+    if covariance is not None:
+        own = checked_matrix(covariance, len(z), "The covariance")
+    elif (own := finite_array(errors, "errors")).shape == z.shape and (own > 0).all():  # type: ignore[arg-type]
+        own = own**2
+    else:
+        raise InputError(f"errors must hold one positive number for each of the {len(z)} rows.")
+    shifts = None if systematics is None else checked_shifts(systematics, len(z), "systematics")
+    return Catalogue(z, m, Covariance(own, shifts=shifts), labels, "arrays")
 
 
 def read_table_catalogue(path: PathLike, covariance: PathLike | None = None, add_errors: bool = False) -> Catalogue:

@@ -8,7 +8,7 @@ from torch import Tensor
 from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.curve.basis import Basis, leading_term
 from ladder_likelihoods.data.supernovae import Catalogue
-from ladder_likelihoods.learn.network import Ladder
+from ladder_likelihoods.learn.network import Ladder, Network, Perceptron
 from ladder_likelihoods.learn.objective import Objective
 from ladder_likelihoods.learn.settings import Settings
 
@@ -57,20 +57,20 @@ class Ensemble:
         settings: Settings,
         rng: np.random.Generator,
     ):
-        self.catalogue, self.basis, self.offset, self.settings, self.rng = (
-            catalogue,
-            basis,
-            offset,
-            settings,
-            rng,
-        )
+        self.catalogue, self.basis, self.offset, self.settings, self.rng = catalogue, basis, offset, settings, rng
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
-        self.network = Ladder(settings.members, settings.width, encoding.shape[1], generator).to(self.device)
+        sizes = (settings.ensemble_size, settings.width, encoding.shape[1])
+        lstm = settings.architecture == "lstm"
+        self.network: Network = (
+            Ladder(*sizes, generator) if lstm else Perceptron(*sizes, settings.support - 1, generator)
+        )
+        self.network.to(self.device)
+        self._variance = catalogue.covariance.variance
         self.queries = self.tensor(encoding)
         self._residual = catalogue.m - leading_term(catalogue.z) - offset
         self._log_z = np.log(catalogue.z).mean(), np.log(catalogue.z).std()
-        self._log_error = 0.5 * float(np.log(2 * catalogue.covariance.variance[catalogue.typical]).mean())
+        self._log_error = 0.5 * float(np.log(2 * self._variance[catalogue.typical]).mean())
 
     def tensor(self, values: Array) -> Tensor:
         return torch.tensor(values, device=self.device)
@@ -80,10 +80,14 @@ class Ensemble:
         first, last = self.basis.knots[[0, -1]]
         supports = []
         for _ in range(draws):
-            z, m = draw_support(self.catalogue, rows, self.settings.support - 1, self.settings.members, self.rng)
+            z, m = draw_support(self.catalogue, rows, self.settings.support - 1, self.settings.ensemble_size, self.rng)
             position = 2 * (np.log1p(z) - first) / (last - first) - 1
             supports.append(np.stack(np.broadcast_arrays(position, m - leading_term(z) - self.offset), axis=-1))
-        return self.network(self.tensor(_SUPPORT_SCALE * np.stack(supports, axis=1)), self.queries)
+        stacked = np.stack(supports, axis=1)
+        # The perceptron has a fixed number of inputs, which a tiny catalogue may not fill.
+        if self.settings.architecture == "mlp":
+            stacked = np.pad(stacked, [(0, 0), (0, 0), (0, self.settings.support - 1 - stacked.shape[2]), (0, 0)])
+        return self.network(self.tensor(_SUPPORT_SCALE * stacked), self.queries)
 
     def log_width(self, hidden: Tensor, z: Array) -> Tensor:
         centre, spread = self._log_z
@@ -95,7 +99,7 @@ class Ensemble:
         z = self.catalogue.z[rows]
         curve = self.tensor(self.basis.design(z)) @ self.network.mean(hidden).detach().mean(dim=0)
         residual = self.tensor(self._residual[rows]) - curve
-        variance = self.tensor(self.catalogue.covariance.variance[rows])
+        variance = self.tensor(self._variance[rows])
         return kl_divergence(residual, variance, self.log_width(hidden, z)).mean(dim=1)
 
     @torch.no_grad()

@@ -33,20 +33,54 @@ def lstm_cell(gates: Tensor, memory: Tensor) -> State:
     return show * torch.tanh(memory), memory
 
 
-class Ladder(nn.Module):
+class Network(nn.Module):
+    """Two heads, for the mean and the width, on the hidden state that a subclass computes at each query."""
+
+    def __init__(self, members: int, width: int, generator: torch.Generator):
+        super().__init__()
+        self.mean_head = Dense(members, width, 1, 0.1 * width**-0.5, generator)
+        self.width_hidden = Dense(members, width + 1, 8, 1.0, generator)
+        self.width_head = Dense(members, 8, 1, 0.01, generator)
+        self.width = width
+
+    def mean(self, hidden: Tensor) -> Tensor:
+        return self.mean_head(hidden).squeeze(-1)
+
+    def log_width(self, hidden: Tensor, log_redshift: Tensor) -> Tensor:
+        """The head reads the hidden state without training it, so that the width cannot pull on the curve."""
+        inputs = torch.cat([hidden.detach(), log_redshift.expand(len(hidden), -1).unsqueeze(-1)], dim=-1)
+        return self.width_head(torch.tanh(self.width_hidden(inputs))).squeeze(-1)
+
+
+class Perceptron(Network):
+    """The paper's alternative (eq. 11): four layers that read the whole support and the query at once."""
+
+    def __init__(self, members: int, width: int, query_size: int, points: int, generator: torch.Generator):
+        super().__init__(members, width, generator)
+        bound = width**-0.5
+        self.support_input = Dense(members, 2 * points, width, bound / (1 + points), generator)
+        self.query_input = Dense(members, query_size, width, bound, generator)
+        self.layers = nn.ModuleList(Dense(members, width, width, 2 * bound, generator) for _ in range(2))
+
+    def forward(self, support: Tensor, queries: Tensor) -> Tensor:
+        members, draws = support.shape[:2]
+        from_support = self.support_input(support.flatten(2)).unsqueeze(2)
+        hidden = torch.tanh(from_support + self.query_input(queries.expand(members, -1, -1)).unsqueeze(1)).flatten(1, 2)
+        for layer in self.layers:
+            hidden = torch.tanh(layer(hidden))
+        return hidden.unflatten(1, (draws, len(queries))).mean(dim=1)
+
+
+class Ladder(Network):
     """A two-layer LSTM that reads the support points in order of redshift, and then a query."""
 
     def __init__(self, members: int, width: int, query_size: int, generator: torch.Generator):
-        super().__init__()
+        super().__init__(members, width, generator)
         bound = width**-0.5
         self.support_input = Dense(members, 2, 4 * width, bound, generator)
         self.query_input = Dense(members, query_size, 4 * width, bound, generator)
         self.lower = Dense(members, width, 4 * width, bound, generator)
         self.upper = Dense(members, 2 * width, 4 * width, bound, generator)
-        self.mean_head = Dense(members, width, 1, 0.1 * bound, generator)
-        self.width_hidden = Dense(members, width + 1, 8, 1.0, generator)
-        self.width_head = Dense(members, 8, 1, 0.01, generator)
-        self.width = width
 
     def forward(self, support: Tensor, queries: Tensor) -> Tensor:
         """The last hidden state at each query, averaged over the support draws (eq. 10).
@@ -70,14 +104,6 @@ class Ladder(nn.Module):
         inputs = self.query_input(queries.expand(members, -1, -1)).repeat(1, draws, 1)
         _, (hidden, _) = self._step(inputs, lower, upper)
         return hidden.unflatten(1, (draws, len(queries))).mean(dim=1)
-
-    def mean(self, hidden: Tensor) -> Tensor:
-        return self.mean_head(hidden).squeeze(-1)
-
-    def log_width(self, hidden: Tensor, log_redshift: Tensor) -> Tensor:
-        """The head reads the LSTM without training it, so that the width cannot pull on the curve."""
-        inputs = torch.cat([hidden.detach(), log_redshift.expand(len(hidden), -1).unsqueeze(-1)], dim=-1)
-        return self.width_head(torch.tanh(self.width_hidden(inputs))).squeeze(-1)
 
     def _step(self, inputs: Tensor, lower: State, upper: State) -> tuple[State, State]:
         lower = lstm_cell(inputs + self.lower(lower[0]), lower[1])

@@ -43,7 +43,7 @@ def fit_ladder(
     """Train the ensemble. Its mean is the curve, and its spread is the curve's covariance."""
     basis = statistics.basis
     prior = Prior.on(basis, settings.roughness)
-    perturbations = draw_perturbations(prior, settings.members, rng)
+    perturbations = draw_perturbations(prior, settings.ensemble_size, rng)
     offset = float(np.median(catalogue.m - leading_term(catalogue.z)))
     kept, held = hold_out(catalogue, _HELD_OUT, rng)
     typical = np.flatnonzero(catalogue.typical)
@@ -72,9 +72,9 @@ def fit_ladder(
     weights = {name: value.cpu().numpy().astype(np.float32) for name, value in ensemble.network.state_dict().items()}
     return Fit(
         values=curves.mean(axis=0),
-        factor=(curves - curves.mean(axis=0)).T / np.sqrt(settings.members - 1),
+        factor=(curves - curves.mean(axis=0)).T / np.sqrt(len(curves) - 1),
         scatter_table=np.array([grid, scatter]),
-        settings=asdict(settings),
+        settings=asdict(settings) | {"members": len(curves)},
         diagnostics={"steps": trainer.steps, "gap": gap, "held_out_kl": held_out_loss},
         weights=weights | {"queries": encoding, "functions": perturbations.functions, "offset": np.array(offset)},
     )

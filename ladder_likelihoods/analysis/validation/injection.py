@@ -1,0 +1,100 @@
+"""Injection tests: train on mock Pantheon+ catalogues of known universes, and compare with the truth."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ladder_likelihoods.analysis.calibration import calibrate
+from ladder_likelihoods.analysis.text_tables import TextTable
+from ladder_likelihoods.analysis.validation.histories import HISTORIES, MB, RDRAG
+from ladder_likelihoods.analysis.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, learn, mock_desi
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.curve import geometry
+from ladder_likelihoods.constants import SPEED_OF_LIGHT
+from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.probes.bao import BAOProbe
+
+Z = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.25, 1.5, 2.0, 2.33])
+_QUANTITIES = ("m", "H", "r_d")
+# Noisy mocks of each history. Mock 0 comes on top, and has no noise. A GP is 50 times cheaper to fit.
+_MOCKS = {"ladder": 12, "gp": 60}
+_QUICK_MOCKS = {"ladder": 1, "gp": 3}
+_QUICK_HISTORIES = ("LCDM", "matter only")
+
+
+def jobs(plan: Plan) -> dict[Any, Job]:
+    return {
+        (method, history, mock): partial(_inject, plan.packages, method, history, mock)
+        for method in plan.methods
+        for history in (_QUICK_HISTORIES if plan.quick and method == "ladder" else HISTORIES)
+        for mock in range(1 + (_QUICK_MOCKS if plan.quick else _MOCKS)[method])
+    }
+
+
+def _inject(packages: Packages, method: str, name: str, mock: int) -> Result:
+    """The pulls (estimate - truth) / error. The two methods meet the same noise."""
+    catalogue, history = packages.catalogue("pantheonplus"), HISTORIES[name]
+    rng = np.random.default_rng([list(HISTORIES).index(name), mock])
+    noise = catalogue.covariance.cholesky() @ rng.standard_normal(len(catalogue)) if mock else 0
+    curve = learn(replace(catalogue, m=history.magnitude(catalogue.z) + noise), method, seed=mock)
+    fit = calibrate(curve, BAOProbe.of(mock_desi(history, rng if mock else None)), MB)
+    # An interval of H is one of D_H = c / H, which is nearly Gaussian and stays finite where the curve turns over.
+    x, level, slope = np.log1p(Z), curve.basis.design(Z), curve.basis.design(Z, 1)
+    draws = curve.values + rng.standard_normal((20_000, curve.basis.size)) @ curve.modes.T
+    radial = geometry.flat_distances(x, draws @ level.T, draws @ slope.T, MB)[1]
+    return {
+        "m": (curve.magnitude(Z) - history.magnitude(Z)) / curve.error(Z),
+        "H": (SPEED_OF_LIGHT / history.hubble(Z) - np.median(radial, axis=0)) / radial.std(axis=0),
+        "r_d": [(fit.rdrag - RDRAG) / fit.rdrag_error],
+    }
+
+
+def report(results: Results) -> Report:
+    methods = list(dict.fromkeys(method for method, _, _ in results))
+    pulls = {
+        (method, name): {
+            q: np.array([r[q] for key, r in results.items() if key[:2] == (method, name)]) for q in _QUANTITIES
+        }
+        for method, name, _ in results
+    }
+    coverage, bias = [], []
+    for method in methods:
+        names = [name for name in HISTORIES if (method, name) in pulls]
+        groups = {"smooth": [name for name in names if HISTORIES[name].smooth]}
+        for label, members in (groups | {name: [name] for name in names if not HISTORIES[name].smooth}).items():
+            noisy = [np.abs(np.concatenate([pulls[method, name][q][1:] for name in members])) for q in _QUANTITIES]
+            shares = [f"{np.mean(pull < 1):.0%} / {np.mean(pull < 1.96):.0%}" for pull in noisy]
+            coverage.append([METHOD_NAMES[method], label, str(len(noisy[0])), *shares])
+        for name in names:
+            worst = [pull[np.abs(pull).argmax()] for pull in (pulls[method, name][q][0] for q in _QUANTITIES)]
+            bias.append([METHOD_NAMES[method], name, *(f"{value:+.2f}" for value in worst)])
+    title = "Coverage: how often the 68% / 95% interval holds the truth"
+    return Report(
+        [
+            TextTable(title, ["method", "histories", "mocks", *_QUANTITIES], coverage),
+            TextTable(
+                "Bias on noiseless mocks, in sigma, at the worst redshift", ["method", "history", *_QUANTITIES], bias
+            ),
+        ],
+        {"injection": _figure(pulls, methods)},
+    )
+
+
+def _figure(pulls: dict[tuple[str, str], dict[str, Array]], methods: list[str]) -> Figure:
+    figure = Figure(figsize=(1.5 + 4.5 * len(methods), 6), layout="constrained")
+    panels = figure.subplots(2, len(methods), sharex=True, sharey=True, squeeze=False)
+    for (method, name), pull in pulls.items():
+        index = list(HISTORIES).index(name)
+        for panel, quantity in zip(panels[:, methods.index(method)], _QUANTITIES, strict=False):
+            panel.plot(Z, pull[quantity][1:13].T, color="0.85", lw=0.4, zorder=1)
+            panel.plot(Z, pull[quantity][0], "-" if HISTORIES[name].smooth else "--", color=f"C{index}", label=name)
+            panel.set(xscale="log", ylim=(-3.5, 3.5), title=f"{METHOD_NAMES[method]}: {quantity}")
+    figure.supxlabel("$z$")
+    figure.supylabel(r"(estimate $-$ truth) / error: noiseless in colour, noisy in grey")
+    figure.legend(
+        *panels[0, -1].get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize="small"
+    )
+    return figure

@@ -1,0 +1,63 @@
+"""What the studies share: their plan, the public catalogues, and mock BAO."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ladder_likelihoods.analysis.text_tables import TextTable
+from ladder_likelihoods.analysis.validation.histories import RDRAG, History
+from ladder_likelihoods.curve.reconstruction import Reconstruction
+from ladder_likelihoods.data.bao import BAOData, read_bao
+from ladder_likelihoods.data.catalogues import read_catalogue
+from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.jobs import Result
+from ladder_likelihoods.learn import train_catalogue
+from ladder_likelihoods.probes.bao import BAOProbe
+
+Results = Mapping[Any, Result]
+METHOD_NAMES = {"ladder": "LADDER", "gp": "GP"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A quick plan has fewer mocks and splits. `methods` are those that may be trained."""
+
+    quick: bool
+    methods: tuple[str, ...]
+    packages: "Packages"
+
+
+@dataclass(frozen=True)
+class Packages:
+    """Cobaya's packages folder. Its place is left out of the name under which a result is saved."""
+
+    path: str | None = field(repr=False)
+
+    def catalogue(self, name: str) -> Catalogue:
+        return _read_once(name, self.path)
+
+
+@dataclass(frozen=True)
+class Report:
+    tables: list[TextTable]
+    figures: dict[str, Figure] = field(default_factory=dict)
+
+
+def learn(catalogue: Catalogue, method: str, seed: int = 0, **settings: Any) -> Reconstruction:
+    return train_catalogue(catalogue, method, seed, progress=False, **settings)
+
+
+def mock_desi(history: History, rng: np.random.Generator | None = None) -> BAOData:
+    """DESI DR2's rows and covariance in this universe, with noise if there is a generator."""
+    data = read_bao("desi_dr2")
+    values = BAOProbe.of(data).predict(history.transverse(data.z) / (1 + data.z), history.hubble(data.z), RDRAG)
+    return replace(data, values=rng.multivariate_normal(values, data.covariance, method="cholesky") if rng else values)
+
+
+@cache
+def _read_once(name: str, packages: str | None) -> Catalogue:
+    return read_catalogue(name, packages_path=packages)

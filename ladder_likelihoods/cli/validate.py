@@ -1,0 +1,34 @@
+"""Test the methods on mocks, and reproduce the tables of the LADDER paper. An interrupted run resumes."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ladder_likelihoods.cli.options import add_packages_path, add_parallel_options
+from ladder_likelihoods.files import require_writable
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "studies",
+        nargs="*",
+        metavar="STUDY",
+        help="any of injection, stability, baselines, ablations, paper, assumptions and check (default: all)",
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, default=Path("validation"), metavar="DIR", help="default: %(default)s"
+    )
+    parser.add_argument("--quick", action="store_true", help="a few mocks and splits: minutes in place of an hour")
+    parser.add_argument("--method", choices=("ladder", "gp"), help="train with this method alone")
+    add_parallel_options(parser)
+    add_packages_path(parser)
+
+
+def execute(args: Namespace) -> None:
+    require_writable(args.output / "report", force=True)
+    from ladder_likelihoods.analysis.validation import STUDIES, validate
+    from ladder_likelihoods.analysis.validation.study import Packages, Plan
+
+    plan = Plan(args.quick, (args.method,) if args.method else ("ladder", "gp"), Packages(args.packages_path))
+    for table in validate(args.studies or list(STUDIES), plan, args.output, args.jobs, not args.quiet):
+        print(f"\n{table.text()}\n", flush=True)
+    print(f"The tables and figures are in {args.output}.")

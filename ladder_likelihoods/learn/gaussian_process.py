@@ -1,0 +1,53 @@
+"""The curve as a Gaussian process in ln(1+z): the cross-check of the network."""
+
+from dataclasses import asdict
+
+import numpy as np
+from scipy import special
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.curve.compression import Statistics
+from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.gp.kernels import Kernel
+from ladder_likelihoods.gp.regression import Observations, Regression
+from ladder_likelihoods.learn.fit import Fit, residuals, scatter_grid
+from ladder_likelihoods.learn.settings import MEANS, GPSettings
+
+# The hyperprior is flat in the logarithms of the amplitude, in mag, and of the distance in ln(1+z) at which the
+# correlation falls to a half. Shorter distances give errors on H that injection tests show to be too large.
+_AMPLITUDES = np.geomspace(0.01, 300, 28)
+_HALF_WIDTHS = np.geomspace(0.65, 5.4, 10)
+_SMOOTHING = 0.3  # in ln z
+
+
+def fit_gaussian_process(catalogue: Catalogue, statistics: Statistics, settings: GPSettings) -> Fit:
+    """Average the regressions of a grid of hyperparameters, each weighted by its marginal likelihood.
+
+    The single best pair would leave out their uncertainty, and 95% intervals would then cover only 92%.
+    """
+    basis = statistics.basis
+    data = Observations(basis.knots[:, None], statistics.target, np.eye(basis.size), statistics.root)
+    lengths = _HALF_WIDTHS / Kernel(settings.kernel, 1.0, (1.0,)).half_width
+    kernels = [Kernel(settings.kernel, amplitude, (length,)) for length in lengths for amplitude in _AMPLITUDES]
+    regressions = [Regression(data, kernel, MEANS.index(settings.mean)) for kernel in kernels]
+    weights = special.softmax([regression.log_evidence for regression in regressions])
+    means, covariances = map(np.array, zip(*(regression.predict(data.x) for regression in regressions), strict=True))
+    values = weights @ means
+    covariance = np.tensordot(weights, covariances, 1) + (weights * (means - values).T) @ (means - values)
+    variances, axes = np.linalg.eigh(covariance)
+    best = kernels[weights.argmax()]
+    return Fit(
+        values=values,
+        factor=axes * np.sqrt(np.maximum(variances, 0)),
+        scatter_table=_scatter(catalogue, residuals(catalogue, basis, values)),
+        settings=asdict(settings),
+        diagnostics={"amplitude": float(best.amplitude), "length": float(best.lengths[0])},
+    )
+
+
+def _scatter(catalogue: Catalogue, residual: Array) -> Array:
+    """What the network's width head learns, as a running mean: half quoted variance, half squared residual."""
+    grid, typical = scatter_grid(catalogue), catalogue.typical
+    log_z, variance = np.log(catalogue.z[typical]), (catalogue.covariance.variance + residual**2)[typical] / 2
+    means = [special.softmax(-0.5 * ((log_z - centre) / _SMOOTHING) ** 2) @ variance for centre in np.log(grid)]
+    return np.array([grid, np.sqrt(means)])
