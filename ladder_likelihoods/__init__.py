@@ -19,6 +19,7 @@ _HOMES = {
     "CompressedCMB": "components.compressed_cmb",
     "Supernovae": "components.supernovae",
     "GRBAmati": "components.grb_amati",
+    "Quasars": "components.quasars",
 }
 __all__ = list(_HOMES)
 COMPONENTS = [name for name, home in _HOMES.items() if home.startswith("components.")]

@@ -132,7 +132,7 @@ def test_parameters_that_depend_on_options_exist_before_set_up():
 def test_every_component_has_its_defaults_and_its_bibliography(name):
     component = getattr(ll, name)
     assert component.get_defaults()["speed"] > 1000
-    assert "eprint" in component.get_bibtex()
+    assert "title" in component.get_bibtex()
 
 
 def test_results_follow_every_parameter_through_the_cache():

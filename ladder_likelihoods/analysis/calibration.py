@@ -19,28 +19,31 @@ class Calibration:
     rdrag: float
     rdrag_error: float
     chi2: float
-    prediction: Array  # from the mean curve, at the best r_d
-    curve_covariance: Array  # of that prediction
+    tilt: tuple[float, float]  # of 5 log10 D_M against ln(1+z), with its error
+    prediction: Array  # of the best fit
+    residual_errors: Array  # how far the data should scatter about it
 
 
-def calibrate(curve: Reconstruction, probe: BAOProbe, Mb: float) -> Calibration:
+def calibrate(curve: Reconstruction, probe: BAOProbe, Mb: float, free_tilt: bool = False) -> Calibration:
     """r_d in Mpc at this fixed absolute magnitude, with every mode of the curve free under its prior."""
-    z = probe.data.z
+    z, free = probe.data.z, 1 + free_tilt
     level, slope, x = curve.basis.design(z), curve.basis.design(z, 1), np.log1p(z)
 
     def predict(parameters: Array) -> Array:
-        values = curve.values + curve.modes @ parameters[1:]
+        """From ln(r_d / 145 Mpc), the tilt if it is free, and the amplitudes of the modes."""
+        values = curve.values + curve.modes @ parameters[free:] + free_tilt * parameters[1] * curve.basis.knots
         transverse, radial = geometry.flat_distances(x, level @ values, slope @ values, Mb)
         # The optimiser may try a curve whose distance falls. A floor gives that a large, finite chi-squared.
         hubble = SPEED_OF_LIGHT / np.maximum(radial, 1e-3 * transverse)
         return probe.predict(transverse / (1 + z), hubble, 145 * np.exp(parameters[0]))
 
     def misfit(parameters: Array) -> Array:
-        return np.append(probe.gaussian.whitening @ (predict(parameters) - probe.data.values), parameters[1:])
+        return np.append(probe.gaussian.whitening @ (predict(parameters) - probe.data.values), parameters[free:])
 
-    best = optimize.least_squares(misfit, np.zeros(1 + curve.modes.shape[1]), x_scale="jac")
-    rdrag = 145 * np.exp(best.x[0])
-    mean_curve = np.append(best.x[0], np.zeros(len(best.x) - 1))
-    effects = optimize.approx_fprime(mean_curve, predict, 1e-5).reshape(len(z), -1)[:, 1:]
-    error = rdrag * np.sqrt(np.linalg.pinv(best.jac.T @ best.jac)[0, 0])
-    return Calibration(rdrag, error, 2 * best.cost, predict(mean_curve), effects @ effects.T)
+    best = optimize.least_squares(misfit, np.zeros(free + curve.modes.shape[1]))
+    covariance = np.linalg.pinv(best.jac.T @ best.jac)
+    rdrag, errors = 145 * np.exp(best.x[0]), np.sqrt(covariance.diagonal())
+    response = np.linalg.solve(probe.gaussian.whitening, best.jac[: len(z)])
+    scatter = np.sqrt((probe.data.covariance - response @ covariance @ response.T).diagonal())
+    tilt = (best.x[1], errors[1]) if free_tilt else (0.0, 0.0)
+    return Calibration(rdrag, rdrag * errors[0], 2 * best.cost, tilt, predict(best.x), scatter)

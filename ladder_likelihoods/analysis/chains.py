@@ -11,12 +11,20 @@ import yaml
 from getdist import chains, loadMCSamples
 
 from ladder_likelihoods.analysis.text_tables import TextTable, decimals
+from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.errors import InputError, require_choice
 
 BURN_IN = 0.3
 _INFO_SUFFIX = ".updated.yaml"
-# The curve's modes and Cobaya's bookkeeping, which are shown only on request.
-_HIDDEN = re.compile(r"ladder_\d+|chi2(__.*)?|minuslog(prior|post).*")
+# Modes, and Cobaya's bookkeeping, which are shown only on request.
+_HIDDEN = re.compile(r"(ladder|w_mode|emulator)_\d+|chi2(__.*)?|minuslog(prior|post).*")
+
+
+class _TolerantLoader(yaml.SafeLoader):
+    """Reads Cobaya's record of a run, with None for the Python objects that it may name."""
+
+
+_TolerantLoader.add_multi_constructor("", lambda loader, tag, node: None)
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Run:
     burn_in: float
     convergence: float | None
     converged: bool
+    info: dict[str, Any]  # Cobaya's record of the run
 
     @property
     def names(self) -> list[str]:
@@ -37,6 +46,42 @@ class Run:
     @property
     def shown(self) -> list[str]:
         return [name for name in self.names if not _HIDDEN.fullmatch(name)]
+
+    def options(self, component: str) -> dict[str, Any] | None:
+        """The options of one of our components, if the run has it."""
+        blocks = {**(self.info.get("theory") or {}), **(self.info.get("likelihood") or {})}
+        found = (
+            block
+            for name, block in blocks.items()
+            if re.search(rf"ladder_likelihoods.*\.{component}$", block.get("class") or name)
+        )
+        return next(found, None)
+
+    def nearby(self, name_or_path: Any) -> Any:
+        """A relative path in the options counts from where the run was started, most likely above its chains."""
+        places = (folder / name_or_path for folder in (Path(), *self.root.absolute().parents))
+        return next((str(path) for path in places if path.is_file()), name_or_path)
+
+    def draw_rows(self, size: int, rng: np.random.Generator) -> Indices:
+        return rng.choice(self.samples.numrows, size, p=self.samples.weights / self.samples.norm)
+
+    def values(self, names: Sequence[str], rows: Indices, default: Array | float | None = None) -> Array:
+        """The first of these parameters that the run varies or fixes, at these rows."""
+        fixed = {
+            name: options.get("value") for name, options in self.info["params"].items() if isinstance(options, dict)
+        }
+        for theory in (self.info.get("theory") or {}).values():
+            fixed |= theory.get("extra_args") or {}
+        for name in names:
+            if name in self.names:
+                return self.samples[name][rows]
+            if isinstance(fixed.get(name), int | float):
+                return np.full(len(rows), float(fixed[name]))
+        if default is None:
+            raise InputError(
+                f"The chains of {self.root} do not hold {names[0]}. Run again with it among the derived parameters."
+            )
+        return np.broadcast_to(default, rows.shape)
 
 
 def chain_files(root: Path) -> list[Path]:
@@ -69,7 +114,7 @@ def load_run(chain: Path, burn_in: float | None = None) -> Run:
     checkpoint = Path(f"{root}.checkpoint")
     chains.print_load_details = False
     try:
-        info = yaml.load(Path(f"{root}{_INFO_SUFFIX}").read_text(encoding="utf-8"), yaml.BaseLoader)
+        info = yaml.load(Path(f"{root}{_INFO_SUFFIX}").read_text(encoding="utf-8"), _TolerantLoader)
         if burn_in is None:
             skipped = float((info.get("post") or {}).get("skip") or 0)
             burn_in = BURN_IN if "mcmc" in info.get("sampler", {}) and not skipped else 0.0
@@ -81,7 +126,7 @@ def load_run(chain: Path, burn_in: float | None = None) -> Run:
         raise
     except Exception as error:  # GetDist raises many types, some of them plain Exception.
         raise InputError(f"Cannot read the chains at {root} ({error}). They are damaged, or too short.") from None
-    return Run(root, samples, burn_in, state.get("Rminus1_last"), state.get("converged", True))
+    return Run(root, samples, burn_in, state.get("Rminus1_last"), state.get("converged", True), info)
 
 
 def chosen_parameters(runs: Sequence[Run], wanted: Sequence[str] | None) -> list[str]:

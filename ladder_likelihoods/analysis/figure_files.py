@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ladder_likelihoods.errors import require_choice
-from ladder_likelihoods.files import atomic_write
+from ladder_likelihoods.files import atomic_write, require_writable
 
 
 def figure_files(path: Path) -> list[Path]:
@@ -14,6 +14,14 @@ def figure_files(path: Path) -> list[Path]:
         return [path.with_suffix(".png"), path.with_suffix(".pdf")]
     require_choice("figure format", path.suffix.lower(), (".png", ".pdf", ".svg"))
     return [path]
+
+
+def new_figure_files(path: Path, force: bool) -> list[Path]:
+    """The same, refusing any that exists or cannot be written."""
+    files = figure_files(path)
+    for file in files:
+        require_writable(file, force)
+    return files
 
 
 def save_figure(figure: Figure, files: list[Path]) -> None:

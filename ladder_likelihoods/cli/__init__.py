@@ -5,10 +5,18 @@ import sys
 from collections.abc import Sequence
 
 from ladder_likelihoods import __version__
-from ladder_likelihoods.cli import plot, predict, run, train, validate
+from ladder_likelihoods.cli import check, mock, plot, predict, run, train, validate
 from ladder_likelihoods.errors import InputError
 
-_COMMANDS = {"run": run, "plot": plot, "train": train, "predict": predict, "validate": validate}
+_COMMANDS = {
+    "run": run,
+    "plot": plot,
+    "train": train,
+    "predict": predict,
+    "check": check,
+    "mock": mock,
+    "validate": validate,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ladder_likelihoods.curve.reconstruction import Reconstruction
     from ladder_likelihoods.data.supernovae import Catalogue
 
 
@@ -18,6 +19,20 @@ def add_packages_path(parser: ArgumentParser) -> None:
 
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", default="pantheonplus", help="a shipped name or a file (default: %(default)s)")
+
+
+def add_anchor(parser: ArgumentParser) -> None:
+    anchor = parser.add_mutually_exclusive_group()
+    anchor.add_argument("--Mb", type=float, help="the absolute magnitude that sets the scale (default: -19.253)")
+    anchor.add_argument("--H0", type=float, help="set the scale with H0, in km/s/Mpc, instead")
+
+
+def anchor_from(args: Namespace, curve: "Reconstruction") -> dict[str, float]:
+    """The scale that was given; or else the usual Mb, or none for a curve of moduli."""
+    from ladder_likelihoods.constants import FIDUCIAL_MB
+
+    given = {name: getattr(args, name) for name in ("Mb", "H0") if getattr(args, name) is not None}
+    return given or ({} if curve.holds_moduli else {"Mb": FIDUCIAL_MB})
 
 
 def add_force(parser: ArgumentParser) -> None:
@@ -42,8 +57,21 @@ def count(text: str) -> int:
     return int(text)
 
 
+def positive(text: str) -> float:
+    if not 0 < float(text) < float("inf"):
+        raise ArgumentTypeError(f"must be positive and finite, not {text}")
+    return float(text)
+
+
 def add_catalogue_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--covariance", metavar="FILE", help="the table's total covariance, as text or .npy")
+    parser.add_argument("--covariance", metavar="FILE", help="the table's total covariance, as text, .npy or .npz")
+    parser.add_argument("--systematics", metavar="FILE", help="columns of 1 sigma shifts in mag, to add to the errors")
+    parser.add_argument(
+        "--columns",
+        type=_headings,
+        metavar="Q=HEADING,...",
+        help="which columns to read, as in z=zCMB,m=mB,m_err=dmB",
+    )
     parser.add_argument(
         "--add-errors",
         action="store_true",
@@ -54,6 +82,13 @@ def add_catalogue_options(parser: ArgumentParser) -> None:
     add_packages_path(parser)
 
 
+def _headings(text: str) -> dict[str, str]:
+    pairs = [pair.split("=", 1) for pair in text.split(",")]
+    if any(len(pair) < 2 for pair in pairs):
+        raise ArgumentTypeError(f"write it as z=zCMB,m=mB, not {text}")
+    return {role.strip(): heading.strip() for role, heading in pairs}
+
+
 def catalogue_from(source: str, args: Namespace) -> "Catalogue":
     from ladder_likelihoods.data.catalogues import read_catalogue
 
@@ -61,6 +96,8 @@ def catalogue_from(source: str, args: Namespace) -> "Catalogue":
         source,
         args.covariance,
         add_errors=args.add_errors,
+        systematics=args.systematics,
+        columns=args.columns,
         z_min=args.z_min,
         z_max=args.z_max,
         packages_path=args.packages_path,

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ladder_likelihoods.cli.options import add_force
-from ladder_likelihoods.files import require_writable
 
 if TYPE_CHECKING:
     from ladder_likelihoods.analysis.chains import Run
@@ -31,16 +30,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     from ladder_likelihoods.analysis.chains import load_run
-    from ladder_likelihoods.analysis.figure_files import figure_files
+    from ladder_likelihoods.analysis.figure_files import new_figure_files
 
-    files = figure_files(args.output / "triangle" if args.output.is_dir() else args.output)
-    for path in files:
-        require_writable(path, args.force)
+    files = new_figure_files(args.output / "triangle" if args.output.is_dir() else args.output, args.force)
     report([load_run(chain, args.burn_in) for chain in args.chains], args.params, files)
 
 
-def report(runs: Sequence["Run"], wanted: Sequence[str] | None, files: list[Path]) -> None:
-    """Print each run's limits, and write the triangle plot."""
+def report(runs: Sequence["Run"], wanted: Sequence[str] | None, files: list[Path]) -> bool:
+    """Print each run's limits, and write the triangle plot. False if a run is too short for that."""
     from ladder_likelihoods.analysis.chains import chosen_parameters, limits_table
     from ladder_likelihoods.analysis.figure_files import save_figure
     from ladder_likelihoods.analysis.triangle import MOST_BY_DEFAULT, triangle
@@ -49,7 +46,7 @@ def report(runs: Sequence["Run"], wanted: Sequence[str] | None, files: list[Path
     for run in runs:
         if run.samples.numrows < _FEWEST_SAMPLES:
             print(f"{run.root} has {run.samples.numrows} samples, too few for limits. Continue it with --resume.")
-            return
+            return False
     for run in runs:
         print(f"\n{limits_table(run, names)}\n", flush=True)
     if not wanted and len(names) > MOST_BY_DEFAULT:
@@ -58,3 +55,4 @@ def report(runs: Sequence["Run"], wanted: Sequence[str] | None, files: list[Path
     if names:
         save_figure(triangle(runs, names), files)
         print(f"Wrote {' and '.join(map(str, files))}.")
+    return True

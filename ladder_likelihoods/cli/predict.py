@@ -1,81 +1,113 @@
-"""Print magnitudes, distances and H(z) from a curve, or draw it."""
+"""Print or draw magnitudes, distances and the expansion history, from a curve or from a run."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from ladder_likelihoods.cli.options import add_catalogue_options, add_force, add_model, catalogue_from
+from ladder_likelihoods.cli.options import (
+    add_anchor,
+    add_catalogue_options,
+    add_force,
+    add_model,
+    anchor_from,
+    catalogue_from,
+)
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import atomic_write, require_writable
-
-if TYPE_CHECKING:
-    from ladder_likelihoods.curve.reconstruction import Reconstruction
+from ladder_likelihoods.files import require_writable, write_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("z", type=float, nargs="*", metavar="Z", help="redshifts")
     add_model(parser)
-    anchor = parser.add_mutually_exclusive_group()
-    anchor.add_argument("--Mb", type=float, help="the absolute magnitude that sets the scale (default: -19.253)")
-    anchor.add_argument("--H0", type=float, help="set the scale with H0, in km/s/Mpc, instead")
+    add_anchor(parser)
+    parser.add_argument("--expansion", action="store_true", help="give H(z), q(z) and Om(z) with their bands")
+    parser.add_argument(
+        "--chain", type=Path, metavar="DIR", help="the same, after this run's data have constrained the curve"
+    )
     parser.add_argument("--csv", action="store_true", help="print CSV")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the table to a CSV file")
     parser.add_argument(
-        "--plot",
-        type=Path,
-        nargs="?",
-        const=Path("hubble_diagram"),
-        metavar="FILE",
-        help="draw the Hubble diagram",
+        "--plot", type=Path, nargs="?", const=True, metavar="FILE", help="draw the Hubble diagram, or the bands"
     )
-    parser.add_argument("--data", metavar="CATALOG", help="a catalogue to draw on that diagram")
+    parser.add_argument("--data", metavar="CATALOG", help="a catalogue to draw on the Hubble diagram")
     add_catalogue_options(parser)
     add_force(parser)
 
 
 def execute(args: Namespace) -> None:
-    from ladder_likelihoods.curve.reconstruction import load
+    from ladder_likelihoods.analysis.predictions import format_columns
 
-    if not args.z and not args.plot:
+    bands = args.expansion or args.chain
+    if not (args.z or args.plot or bands):
         raise InputError("Nothing was asked for. Give redshifts, as in `ladder predict 0.1 0.5 1`, or --plot.")
+    if args.chain and (args.Mb, args.H0, args.model) != (None, None, "pantheonplus"):
+        raise InputError("A chain brings its own model and scale. Leave out --model, --Mb and --H0.")
     if args.output:
         require_writable(args.output, args.force)
-    curve = load(args.model)
-    if args.z:
-        _tabulate(curve, args)
     if args.plot:
-        _draw(curve, args)
+        from ladder_likelihoods.analysis.figure_files import new_figure_files, save_figure
+
+        default = Path("expansion" if bands else "hubble_diagram")
+        files = new_figure_files(default if args.plot is True else args.plot, args.force)
+    columns, figure = _expansion(args) if bands else _distances(args)
+    if columns and args.output:
+        write_text(args.output, format_columns(columns, csv=True) + "\n")
+    elif columns:
+        print(format_columns(columns, args.csv), flush=True)
+    if args.plot:
+        save_figure(figure, files)
+        print(f"Wrote {' and '.join(map(str, files))}.", file=sys.stderr)
 
 
-def _tabulate(curve: "Reconstruction", args: Namespace) -> None:
-    from ladder_likelihoods.analysis.predictions import format_columns, prediction_columns
-    from ladder_likelihoods.constants import FIDUCIAL_MB
+def _curve_and_anchor(args: Namespace) -> tuple[Any, dict[str, float]]:
+    from ladder_likelihoods.curve.reconstruction import load
 
-    anchor = {name: getattr(args, name) for name in ("Mb", "H0") if getattr(args, name) is not None}
-    if not anchor and not curve.holds_moduli:
-        anchor = {"Mb": FIDUCIAL_MB}
-    table = format_columns(prediction_columns(curve, args.z, anchor), csv=args.csv or bool(args.output))
-    if args.output:
-        with atomic_write(args.output) as stream:
-            stream.write(f"{table}\n".encode())
-    else:
-        print(table, flush=True)
+    curve = load(args.model)
+    return curve, anchor_from(args, curve)
+
+
+def _note_scale(anchor: dict[str, float]) -> None:
     for name, value in anchor.items():
         print(
-            f"Distances in Mpc and H in km/s/Mpc, at {name} = {value:g}, whose own error is left out.",
-            file=sys.stderr,
+            f"Distances in Mpc and H in km/s/Mpc, at {name} = {value:g}, whose own error is left out.", file=sys.stderr
         )
     if not anchor:
         print("This model holds distance moduli. Give --H0 for distances and H(z).", file=sys.stderr)
 
 
-def _draw(curve: "Reconstruction", args: Namespace) -> None:
-    from ladder_likelihoods.analysis.figure_files import figure_files, save_figure
-    from ladder_likelihoods.analysis.hubble_diagram import hubble_diagram
+def _distances(args: Namespace) -> tuple[Any, Any]:
+    from ladder_likelihoods.analysis.predictions import prediction_columns
 
-    files = figure_files(args.plot)
-    for path in files:
-        require_writable(path, args.force)
-    save_figure(hubble_diagram(curve, catalogue_from(args.data, args) if args.data else None), files)
-    print(f"Wrote {' and '.join(map(str, files))}.", file=sys.stderr)
+    curve, anchor = _curve_and_anchor(args)
+    columns = figure = None
+    if args.z:
+        columns = prediction_columns(curve, args.z, anchor)
+        _note_scale(anchor)
+    if args.plot:
+        from ladder_likelihoods.analysis.hubble_diagram import hubble_diagram
+
+        figure = hubble_diagram(curve, catalogue_from(args.data, args) if args.data else None)
+    return columns, figure
+
+
+def _expansion(args: Namespace) -> tuple[Any, Any]:
+    import numpy as np
+
+    from ladder_likelihoods.analysis.chains import load_run
+    from ladder_likelihoods.analysis.expansion import CurveDraws, expansion_figure
+
+    if args.chain:
+        run = load_run(args.chain)
+        draws = CurveDraws.in_run(run)
+        if not run.converged:
+            print(f"{run.root} has NOT CONVERGED: do not quote these bands.", file=sys.stderr)
+    else:
+        curve, anchor = _curve_and_anchor(args)
+        draws = CurveDraws.alone(curve, anchor)
+        _note_scale(anchor)
+    z = draws.curve.checked(args.z or np.linspace(draws.curve.z_min, draws.curve.trained_z.max(), 12).round(2))
+    columns = {"z": z}
+    for name, band in draws.bands(z).items():
+        columns |= band.columns(name)
+    return columns, expansion_figure(draws) if args.plot else None

@@ -128,10 +128,21 @@ def _with_advice(message: str) -> str:
 
 
 def _summarise(root: Path, info: dict[str, Any]) -> None:
+    from ladder_likelihoods.analysis.burst_figures import burst_figures
     from ladder_likelihoods.analysis.chains import load_run, runs_in
+    from ladder_likelihoods.analysis.dark_energy import dark_energy_figures
+    from ladder_likelihoods.analysis.figure_files import save_figure
 
     if {"minimize", "evaluate"} & set(info["sampler"]) or info.get("test"):
         return
     # Runs that share a folder must not replace each other's plot.
-    stem = "triangle" if runs_in(root.parent) == [root] else f"{root.name}_triangle"
-    report([load_run(root)], None, [root.parent / f"{stem}.{suffix}" for suffix in ("png", "pdf")])
+    prefix = "" if runs_in(root.parent) == [root] else f"{root.name}_"
+    run = load_run(root)
+
+    def files(name: str) -> list[Path]:
+        return [root.parent / f"{prefix}{name}.{suffix}" for suffix in ("png", "pdf")]
+
+    if report([run], None, files("triangle")):
+        for name, figure in (burst_figures(run) | dark_energy_figures(run)).items():
+            save_figure(figure, files(name))
+            print(f"Wrote {files(name)[0]} and .pdf.")

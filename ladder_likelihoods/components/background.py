@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, finite_array
 from ladder_likelihoods.components.base import Component, Options
+from ladder_likelihoods.components.dark_energy import mode_names, process_of, process_parameters
 from ladder_likelihoods.components.priors import require_within
 from ladder_likelihoods.components.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.cosmology import neutrinos, recombination
@@ -27,12 +28,22 @@ class Background(Component):
     r"""H(z), distances and the sound horizon of w0waCDM, with recombination fitted to CAMB \cite{Lewis:1999bs}."""
 
     file_base_name = "background"
+    dark_energy: str
+    w_nodes: int
+    w_z_max: float
+    w_alpha: float
 
     @classmethod
-    def _read(cls, options: Options) -> Any:
+    def read(cls, options: Options) -> Any:
         return None
 
+    @classmethod
+    def _parameters(cls, options: Options, content: Any) -> dict[str, Any]:
+        return process_parameters(process) if (process := process_of(options)) else {}
+
     def _prepare(self, content: Any) -> None:
+        self._process = process_of(vars(self))
+        self._modes = mode_names(self._process) if self._process else []
         self._hubble_pool, self._distance_pool = RedshiftPool(), RedshiftPool()
         self._asked: set[str] = set()
         self._warned = False
@@ -53,6 +64,8 @@ class Background(Component):
                     "omegam and omch2 both set the matter density. Remove one, or give the one that is only "
                     "used to compute the other `drop: true`."
                 )
+            if self._process and "wa" in given:
+                raise InputError("With dark_energy: gp, w is the mean of the process and wa has no meaning. Remove wa.")
             if "omegam" not in given and not {"ombh2", "omch2"} <= given:
                 raise InputError("Background needs the matter density. Add omegam, or ombh2 and omch2, to params.")
 
@@ -81,7 +94,7 @@ class Background(Component):
         if self._recombines:
             hubble_z = np.append(hubble_z, recombination.HUBBLE_Z)
             distance_z = np.append(distance_z, recombination.DISTANCE_Z)
-        self._expansion = Expansion(hubble_z, distance_z)
+        self._expansion = Expansion(hubble_z, distance_z, self._process)
         self._scale_factor = 1 / (1 + distance_z)
         self._optional = [name for name in _OPTIONAL if name in self.input_params]
         if self._early:
@@ -122,10 +135,18 @@ class Background(Component):
             ombch2 = params["ombh2"] + params["omch2"]
         if not (H0 > 0 and mnu >= 0 and ombch2 >= params.get("ombh2", 0.0) >= 0):
             return None
-        return Cosmology(H0, ombch2, **{name: params[name] for name in self._optional})
+        optional: dict[str, Any] = {name: params[name] for name in self._optional}
+        if self._process:
+            if not 0 < params["w_rho"] <= 1:
+                return None
+            whitened = [params[name] for name in self._modes]
+            optional["w_nodes"] = tuple(
+                self._process.values(params.get("w", -1.0), params["w_kappa"], params["w_rho"], whitened).tolist()
+            )
+        return Cosmology(H0, ombch2, **optional)
 
     def _checked(self, cosmology: Cosmology, ombh2: float | None) -> bool:
-        if cosmology.w + cosmology.wa > 0:
+        if cosmology.early_w > 0:
             return False
         outside = recombination.unchecked_parameter(cosmology, ombh2)
         if outside and not self._warned:

@@ -1,5 +1,14 @@
-# Background has no options. It reads these from `params`, under CAMB's names:
+# Background reads these from `params`, under CAMB's names:
 #   H0; omegam, or ombh2 and omch2; and optionally w (-1), wa (0), omk (0), mnu (0.06) and nnu (3.044).
 # With ombh2 it can derive rdrag, zdrag, rstar, zstar, thetastar (100 theta*) and DAstar (Gpc).
 # It can always derive omegam, omega_de and omnuh2.
+
+# w0wa: w(a) = w + wa (1 - a). gp: w(z) is a Gaussian process about w, with the covariance
+# w_kappa^2 w_rho^(|z - z'|^w_alpha). That adds the parameters w_kappa, w_rho and w_mode_0, w_mode_1, ...
+dark_energy: w0wa
+# The nodes of the process, evenly spaced in ln(1+z) from 0 to w_z_max. Past that, w stays constant.
+w_nodes: 10
+w_z_max: 2.5
+# Up to 2. Smaller values give a rougher w(z).
+w_alpha: 1.5
 speed: 30000

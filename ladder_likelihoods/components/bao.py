@@ -22,8 +22,8 @@ class _BAOLikelihood(PointLikelihood):
     sound_horizon: str
 
     @classmethod
-    def _read(cls, options: Options) -> BAOData:
-        parts = [read_bao(source) for source in as_list(options["data"])]
+    def read(cls, options: Options) -> BAOData:
+        parts = [read_bao(source, options["columns"]) for source in as_list(options["data"])]
         if not parts:
             raise InputError("No BAO data were given. Set `data` to a name, such as desi_dr2, or to a file.")
         data = combine(parts, " + ".join(part.label for part in parts))

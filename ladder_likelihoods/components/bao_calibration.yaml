@@ -3,6 +3,8 @@
 data: desi_dr2
 # all, or some of DM, DH, DV and theta.
 observables: all
+# The headings of your table, where they are not the usual ones, such as {z: zeff}.
+columns:
 # Keep z_min <= z <= z_max, less the rows named in `exclude`, such as [LRG2].
 z_min:
 z_max:

@@ -24,7 +24,7 @@ class Component(Theory):
     checksum: str | None
 
     @classmethod
-    def _read(cls, options: Options) -> Any:
+    def read(cls, options: Options) -> Any:
         """The model or data that the options name, which has a `checksum`; or None if there is none."""
         raise NotImplementedError
 
@@ -38,7 +38,7 @@ class Component(Theory):
         options = {**defaults, **(input_options or {})}
         # Cobaya would bury an error here inside its own; `initialize` meets it again and reports it plainly.
         with suppress(InputError):
-            content = cls._read(options)
+            content = cls.read(options)
             # Cobaya compares options on --resume, but ignores versions.
             if content is not None:
                 defaults["checksum"] = content.checksum
@@ -47,7 +47,7 @@ class Component(Theory):
 
     def initialize(self) -> None:
         with self._reporting():
-            content = self._read(vars(self))
+            content = self.read(vars(self))
             self._parameters(vars(self), content)
             if content is not None and self.checksum not in (None, content.checksum):
                 raise InputError(

@@ -1,5 +1,6 @@
 """What GRBs and quasars share: a relation calibrated on the curve, and then used to probe the cosmology."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,18 @@ from ladder_likelihoods.arrays import Array, Labels, Mask, finite_number
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.ladder_distances import CURVE
 from ladder_likelihoods.components.points import PointLikelihood, kept_rows
-from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.errors import InputError, require_choice
-from ladder_likelihoods.probes.relation import Candles, Points
+from ladder_likelihoods.probes.relation import Candles, Points, dagostini_loglike, evolving, reichart_loglike
 
 
-def select_candles(options: Options, label: str, names: Labels, z: Array, observed: Points) -> Candles:
+def select_candles(
+    options: Options, label: str, names: Labels, z: Array, observed: Points, eligible: Mask | bool = True
+) -> Candles:
     """The objects that the cuts leave, split between the curve and the cosmology."""
     require_choice("source", options["source"], ("ladder", "cosmology"))
     split = finite_number(options["z_split"], "z_split")
     on_curve: Mask = (z < split) & (options["source"] == "ladder")
-    keep = kept_rows(options, names, z)
+    keep = kept_rows(options, names, z, eligible)
     if options["source"] == "ladder":
         if (keep & on_curve).sum() < 3:
             raise InputError(
@@ -33,16 +35,35 @@ def select_candles(options: Options, label: str, names: Labels, z: Array, observ
     return Candles(names[rows], z[rows], points, int(on_curve[rows].sum()), label)
 
 
-class CandleLikelihood(PointLikelihood):
-    """A likelihood whose objects need luminosity distances: from the curve, the cosmology, or both."""
+def uniform(low: float, high: float, start: float, step: float, latex: str) -> dict[str, Any]:
+    ref = {"dist": "norm", "loc": start, "scale": step / 2}
+    return {"prior": {"min": low, "max": high}, "ref": ref, "proposal": step, "latex": latex}
 
+
+class CandleLikelihood(PointLikelihood):
+    """A straight-line relation whose objects need luminosity distances: from the curve, the cosmology, or both."""
+
+    _names: tuple[str, str, str]  # of the parameters for the intercept, the slope and the scatter
+    _scatter: tuple[float, float]  # where the scatter starts, and its step
+    method: str
     z_split: float
     high_z: bool
     source: str
 
+    @classmethod
+    def _parameters(cls, options: Options, content: Candles) -> dict[str, Any]:
+        require_choice("method", options["method"], ("dagostini", "reichart"))
+        name, (start, step) = cls._names[2], cls._scatter
+        latex = rf"\sigma_\mathrm{{{options['type']}}}"
+        if options["method"] == "dagostini":
+            return {name: uniform(0, 2, start, step, latex)}
+        axes = {f"{name}_{axis}": uniform(0, 2, round(0.6 * start, 2), 0.05, rf"\sigma_{axis}") for axis in "xy"}
+        return axes | {name: {"derived": True, "latex": latex}}
+
     def _prepare(self, content: Candles) -> None:
         self.candles = content
         self._near, self._far = np.split(content.z, [content.calibrators])
+        self._log_redshift = np.log1p(content.z)
         self._log_kept(content.label, content.names, content.z)
 
     def get_requirements(self) -> dict[str, Any]:
@@ -50,7 +71,17 @@ class CandleLikelihood(PointLikelihood):
         return near | ({"angular_diameter_distance": {"z": self._far}} if self._far.size else {})
 
     def get_can_support_params(self) -> list[str]:
-        return ["ddr_epsilon"] if self._near.size else ["ddr_epsilon", "Mb"]
+        return ["ddr_epsilon", f"{self._names[0]}_z", f"{self._names[1]}_z"]
+
+    def _relation_loglike(self, points: Points, params: dict[str, float], derived: dict[str, float] | None) -> float:
+        intercept, slope = (evolving(params, name, self._log_redshift) for name in self._names[:2])
+        scatter = self._names[2]
+        if self.method == "dagostini":
+            return dagostini_loglike(points, intercept, slope, params[scatter])
+        scatter_x, scatter_y = params[f"{scatter}_x"], params[f"{scatter}_y"]
+        if derived is not None:
+            derived[scatter] = math.hypot(scatter_y, params[self._names[1]] * scatter_x)
+        return reichart_loglike(points, intercept, slope, scatter_x, scatter_y)
 
     def _luminosity_distances(self, params: dict[str, float]) -> Array:
         """D_L in Mpc. A breach of distance duality dims these objects as it dims supernovae."""
@@ -59,10 +90,3 @@ class CandleLikelihood(PointLikelihood):
             dimming = (1 + self._far) ** (2 + params.get("ddr_epsilon", 0.0))
             parts.append(dimming * self.provider.get_angular_diameter_distance(self._far))
         return np.concatenate(parts)
-
-    def _absolute_magnitude(self, params: dict[str, float]) -> float:
-        """The M_B that turns those distances into supernova magnitudes."""
-        if not self._near.size:
-            return params.get("Mb", FIDUCIAL_MB)
-        theory = self.provider.requirement_providers[CURVE]
-        return theory.get_result(CURVE).Mb + (FIDUCIAL_MB if theory.curve.holds_moduli else 0.0)

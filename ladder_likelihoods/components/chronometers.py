@@ -18,9 +18,9 @@ class Chronometers(PointLikelihood):
     source: str
 
     @classmethod
-    def _read(cls, options: Options) -> HubbleData:
+    def read(cls, options: Options) -> HubbleData:
         require_choice("source", options["source"], ("cosmology", "ladder"))
-        data = read_chronometers(options["data"], options["covariance"])
+        data = read_chronometers(options["data"], options["covariance"], options["columns"])
         return data.take(kept_rows(options, data.names, data.z))
 
     def _prepare(self, content: HubbleData) -> None:

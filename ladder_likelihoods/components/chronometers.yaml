@@ -5,6 +5,8 @@ data: cc32
 covariance:
 # Compare with H(z) of the cosmology, or with that of the curve: ladder.
 source: cosmology
+# The headings of your table, where they are not the usual ones, such as {H: Hz}.
+columns:
 # Keep z_min <= z <= z_max, less the rows named in `exclude`. Rows without names are z0.07, z0.09, ...
 z_min:
 z_max:

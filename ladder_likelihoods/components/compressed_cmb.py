@@ -35,7 +35,7 @@ class CompressedCMB(Component, Likelihood):
     data: str
 
     @classmethod
-    def _read(cls, options: Options) -> CMBSummary:
+    def read(cls, options: Options) -> CMBSummary:
         return read_cmb(options["data"])
 
     def _prepare(self, content: CMBSummary) -> None:

@@ -9,11 +9,10 @@ import numpy as np
 from cobaya.likelihood import Likelihood
 from cobaya.likelihoods.base_classes import BAO, SN
 
-from ladder_likelihoods.curve.overlap import Sightings, shared_rows
-from ladder_likelihoods.curve.reconstruction import Reconstruction, load
+from ladder_likelihoods.curve.overlap import Sightings, is_public, ranges_overlap, shared_rows
+from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.data.bao import BAOData
 from ladder_likelihoods.data.bao_overlap import Footprint, require_independent
-from ladder_likelihoods.data.catalogues import RELEASES
 from ladder_likelihoods.data.chronometers import HubbleData
 from ladder_likelihoods.data.cmb import CMBSummary
 from ladder_likelihoods.errors import InputError
@@ -58,9 +57,9 @@ def _check_supernovae(curves: Contents, stock: list[Any]) -> None:
             others[like] = Sightings.about(curve, names, like.zcmb, like.mag), None
         for other, (sightings, second) in others.items():
             # Every public compilation shares supernovae with every other, though some do not name them.
-            public = _is_public(second) if second else _holds_public_data(other)
+            public = is_public(second) if second else _holds_public_data(other)
             if shared_rows(Sightings.trained(curve), sightings).any() or (
-                public and _ranges_overlap(curve.trained_z, sightings.z) and _is_public(curve)
+                public and ranges_overlap(curve.trained_z, sightings.z) and is_public(curve)
             ):
                 raise InputError(_supernova_message(holder, other, curve, second))
 
@@ -77,20 +76,10 @@ def _supernova_message(holder: Any, other: Any, curve: Reconstruction, second: R
     )
 
 
-def _is_public(curve: Reconstruction) -> bool:
-    """Whether the curve was trained on a public compilation, by its name or from a copy of its rows."""
-    known = (Sightings.trained(load(name)) for name in RELEASES)
-    return curve.label in RELEASES or any(shared_rows(rows, Sightings.trained(curve)).any() for rows in known)
-
-
 def _holds_public_data(like: Any) -> bool:
     """Whether a stock likelihood reads the data that it was written for."""
     defaults = type(like).get_defaults()
     return _stock_name(like).startswith("sn.") and like.dataset_file == defaults.get("dataset_file")
-
-
-def _ranges_overlap(first: Any, second: Any) -> bool:
-    return bool(max(first.min(), second.min()) < min(first.max(), second.max()))
 
 
 def _stock_footprint(like: Any) -> Footprint:

@@ -9,6 +9,8 @@ source: ladder
 z_split: 1.5
 # With source: ladder, also fit the bursts above z_split, at the cosmology's distances.
 high_z: false
+# The headings of your table, where they are not the usual ones, such as {Ep: Epi}.
+columns:
 # Keep z_min <= z <= z_max, less the bursts named in `exclude`. Quote the names: ['090323'].
 z_min:
 z_max:

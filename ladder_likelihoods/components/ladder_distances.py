@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from ladder_likelihoods.arrays import Array, whole_number
 from ladder_likelihoods.components.base import Component, Options
 from ladder_likelihoods.components.curvature import curvature_of
+from ladder_likelihoods.components.priors import unit_normal
 from ladder_likelihoods.components.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve.basis import leading_term
@@ -37,7 +38,7 @@ class LadderDistances(Component):
     standard_products: bool
 
     @classmethod
-    def _read(cls, options: Options) -> Reconstruction:
+    def read(cls, options: Options) -> Reconstruction:
         return load(options["model"])
 
     @classmethod
@@ -48,13 +49,7 @@ class LadderDistances(Component):
         if content.holds_moduli:
             derived.remove("Mb_ladder")
         return {name: {"derived": True, "latex": _DERIVED[name]} for name in derived} | {
-            name: {
-                "prior": {"dist": "norm", "loc": 0, "scale": 1},
-                "ref": {"dist": "norm", "loc": 0, "scale": 0.1},
-                "proposal": 0.3,
-                "latex": rf"\xi_{{{index}}}",
-            }
-            for index, name in enumerate(_mode_names(options["modes"], content))
+            name: unit_normal(rf"\xi_{{{index}}}") for index, name in enumerate(_mode_names(options["modes"], content))
         }
 
     def _prepare(self, content: Reconstruction) -> None:

@@ -15,6 +15,7 @@ class PointLikelihood(Component, Likelihood):
     """A likelihood of named rows, which `z_min`, `z_max` and `exclude` can cut."""
 
     data: Any
+    columns: dict[str, str] | None
     z_min: float | None
     z_max: float | None
     exclude: list[str] | str | None

@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+from cobaya.tools import get_scipy_random_pdf
+
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
 
 # An unbounded prior is taken to end where this much of it lies beyond, which is 3.9 sigma for a Gaussian.
@@ -25,3 +29,14 @@ def require_within(model: Any, limits: Mapping[str, tuple[float, float]], reason
                 f"{name} {given}, but {reason} only from {limits[name][0]:g} to {limits[name][1]:g}. "
                 "Keep it within that range, or use CAMB or CLASS."
             )
+
+
+def unit_normal(latex: str) -> dict[str, Any]:
+    """The entry in `params` of a whitened mode."""
+    ref = {"dist": "norm", "loc": 0, "scale": 0.1}
+    return {"prior": {"dist": "norm", "loc": 0, "scale": 1}, "ref": ref, "proposal": 0.3, "latex": latex}
+
+
+def draw_from_prior(prior: Any, size: int, rng: np.random.Generator) -> Array:
+    """Draws from one parameter's `prior`, as Cobaya reads it."""
+    return get_scipy_random_pdf(prior).rvs(size, random_state=rng)

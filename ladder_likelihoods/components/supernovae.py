@@ -19,7 +19,7 @@ class Supernovae(Component, Likelihood):
     use_abs_mag: bool
 
     @classmethod
-    def _read(cls, options: Options) -> Reconstruction:
+    def read(cls, options: Options) -> Reconstruction:
         return load(options["model"])
 
     def _prepare(self, content: Reconstruction) -> None:

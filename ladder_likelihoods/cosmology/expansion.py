@@ -1,4 +1,4 @@
-"""H(z) and distances with matter, radiation, neutrinos, curvature and w(a) = w + wa (1 - a)."""
+"""H(z) and distances with matter, radiation, neutrinos, curvature, and w(a) = w + wa (1 - a) or a spline."""
 
 import math
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import numpy as np
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.cosmology import neutrinos
+from ladder_likelihoods.cosmology.dark_energy import EquationOfState
 from ladder_likelihoods.cosmology.quadrature import cumulative_rule
 
 # In ln(1+z). The panels are narrow where dark energy gives way to matter.
@@ -25,6 +26,11 @@ class Cosmology(NamedTuple):
     omk: float = 0.0
     mnu: float = neutrinos.STANDARD_MNU
     nnu: float = neutrinos.STANDARD_NNU
+    w_nodes: tuple[float, ...] = ()  # in place of w and wa, for a Gaussian process
+
+    @property
+    def early_w(self) -> float:
+        return self.w_nodes[-1] if self.w_nodes else self.w + self.wa
 
     @property
     def h2(self) -> float:
@@ -44,25 +50,32 @@ class Cosmology(NamedTuple):
 class Expansion:
     """The expansion at fixed redshifts, prepared so that a new cosmology costs a few array operations."""
 
-    def __init__(self, hubble_z: Array, distance_z: Array):
-        nodes, weights = cumulative_rule(_PANELS, np.log1p(distance_z))
+    def __init__(self, hubble_z: Array, distance_z: Array, process: EquationOfState | None = None):
+        # A spline has a panel for every other gap between its nodes.
+        panels = (
+            _PANELS
+            if process is None
+            else np.union1d(process.nodes[::-2], [0, *_PANELS[process.nodes[-1] + 0.1 < _PANELS]])
+        )
+        nodes, weights = cumulative_rule(panels, np.log1p(distance_z))
         # chi = c * integral of (1+z) / H dx, and H is in units of 100 km/s/Mpc until the end.
         self._weights = weights * np.exp(nodes) * (SPEED_OF_LIGHT / 100)
         self._node_count = len(nodes)
         x = np.concatenate([nodes, np.log1p(hubble_z)])
         self._a = a = np.exp(-x)
-        self._dark_energy_exponents = 3 * np.array([x, x + a - 1])
+        self._dark_energy_exponents = 3 * np.array([x, x + a - 1]) if process is None else process.exponents(x)
         # Rows: matter, radiation, curvature, massive neutrinos, dark energy. The last two are set per call.
         self._densities = np.array([a**-3, a**-4, a**-2, a, a])
         self._mnu = math.nan
-        self._equation_of_state = (math.nan, math.nan)
+        self._equation_of_state: tuple[float, ...] = ()
 
     def solve(self, cosmology: Cosmology) -> tuple[Array, Array] | None:
         """H in km/s/Mpc and the radial comoving distance in Mpc. None if the universe has no such past."""
         if cosmology.mnu != self._mnu:
             self._mnu = cosmology.mnu
             self._densities[3] = neutrinos.massive_density(self._a, cosmology.mnu)
-        if (state := (1 + cosmology.w, cosmology.wa)) != self._equation_of_state:
+        state = tuple([1 + w for w in cosmology.w_nodes]) or (1 + cosmology.w, cosmology.wa)
+        if state != self._equation_of_state:
             self._equation_of_state = state
             self._densities[4] = np.exp(np.dot(state, self._dark_energy_exponents))
         h2 = cosmology.h2

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import special
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
-from ladder_likelihoods.curve.reconstruction import Reconstruction
+from ladder_likelihoods.curve.reconstruction import Reconstruction, load
+from ladder_likelihoods.data.catalogues import RELEASES
 
 _SAME_REDSHIFT = 1.1e-5
 _REVISED_REDSHIFT = 0.01  # how far two releases may differ on one supernova's redshift
@@ -53,6 +54,16 @@ def shared_rows(known: Sightings, new: Sightings) -> Mask:
     if _beyond_chance(known.residuals[old], new.residuals[rows]):
         shared[rows[_agree(known.residuals[old], new.residuals[rows])]] = True
     return shared
+
+
+def is_public(curve: Reconstruction) -> bool:
+    """Whether the curve was trained on a public compilation, by its name or from a copy of its rows."""
+    known = (Sightings.trained(load(name)) for name in RELEASES)
+    return curve.label in RELEASES or any(shared_rows(rows, Sightings.trained(curve)).any() for rows in known)
+
+
+def ranges_overlap(first: Array, second: Array) -> bool:
+    return bool(max(first.min(), second.min()) < min(first.max(), second.max()))
 
 
 def _namesakes(known: Sightings, new: Sightings) -> tuple[Indices, Indices, Mask]:

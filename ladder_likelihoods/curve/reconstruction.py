@@ -133,7 +133,10 @@ class Reconstruction:
         if z.size and (z.min() < self.z_min or z.max() > self.z_max):
             name, worst = ("z_max", z.max()) if z.max() > self.z_max else ("z_min", z.min())
             limit = f"{getattr(self, name):g}"
-            fix = advice.format(name=name, limit=limit) or "Ask for redshifts in that range."
+            fix = (
+                advice.format(name=name, option=name.replace("_", "-"), limit=limit)
+                or "Ask for redshifts in that range."
+            )
             raise InputError(
                 f"z = {worst:g} is past {name} = {limit} of the {self.label} curve, which is valid from "
                 f"z = {self.z_min:g} to {self.z_max:g}. {fix}"

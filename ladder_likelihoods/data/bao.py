@@ -12,7 +12,8 @@ from scipy.linalg import block_diag
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum, finite_number
 from ladder_likelihoods.data.covariance import Covariance, invert
 from ladder_likelihoods.data.matrix_files import read_matrix
-from ladder_likelihoods.data.table import Table, fold, read_table
+from ladder_likelihoods.data.table import Table, fold
+from ladder_likelihoods.data.table_files import read_table
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.files import locate, shipped
 
@@ -29,6 +30,7 @@ KINDS = {
     "f_sigma8": "f_sigma8",
 }
 _FILE_OPTIONS = ("measurements_file", "cov_file", "invcov_file", "rs_fid")
+_ROLES = ("z", "value", "error", "observable", "name")
 _COBAYA_COLUMNS = (("z", "value", "observable"), ("z", "value", "error", "observable"))
 
 
@@ -73,15 +75,15 @@ def combine(parts: Sequence[BAOData], label: str) -> BAOData:
     return BAOData(covariance=block_diag(*[part.covariance for part in parts]), label=label, **columns)
 
 
-def read_bao(source: Any) -> BAOData:
+def read_bao(source: Any, columns: Any = None) -> BAOData:
     """One data set: a name, a measurements file, or a mapping with the options of Cobaya's `bao.generic`."""
     if isinstance(source, Mapping):
         for option in source:
             require_choice("option of a BAO file", option, _FILE_OPTIONS)
-        return _read_file(locate(source.get("measurements_file"), {}, "measurements_file"), source)
+        return _read_file(locate(source.get("measurements_file"), {}, "measurements_file"), source, columns)
     known = shipped("data/tables/bao", ".toml")
     path = locate(source, known, "BAO data")
-    return _read_published(path) if source in known else _read_file(path, {})
+    return _read_published(path) if source in known else _read_file(path, {}, columns)
 
 
 def _read_published(path: Path) -> BAOData:
@@ -93,17 +95,24 @@ def _read_published(path: Path) -> BAOData:
     return BAOData(names, z, observables, values, covariance, rs_fid, surveys, path.stem)
 
 
-def _read_file(path: Path, options: Mapping[str, Any]) -> BAOData:
-    table = read_table(path, ("z", "zeff", "redshift"), _COBAYA_COLUMNS)
+def _read_file(path: Path, options: Mapping[str, Any], columns: Any) -> BAOData:
+    table = read_table(path, ("z", "zeff", "redshift"), columns, _ROLES, _COBAYA_COLUMNS)
     z = table.numbers(table.require(("z", "zeff", "redshift"), "the redshift"), positive=True)
     values = table.numbers(table.require(("value", "mean", "measurement"), "the measurement"), positive=True)
     heading = table.require(("observable", "quantity", "type"), "the observable")
     spellings = {fold(name): name for name in KINDS}
     observables = np.array([spellings.get(fold(name).removeprefix("bao"), "") for name in table.text(heading)])
     table.refuse(heading, observables == "", f"is not one of {', '.join(KINDS)}")
-    names = table.text(name) if (name := table.find(["name"])) else np.array([f"z{value:g}" for value in z])
+    table.refuse_repeats(heading, z, values, observables)
+    names = table.names(["name", "tracer"], [f"z{value:g}" for value in z])
     rs_fid = 1.0 if options.get("rs_fid") is None else finite_number(options["rs_fid"], "rs_fid")
     covariance = _file_covariance(path, table, options)
+    relative = np.sqrt(covariance.diagonal()) / values
+    if relative.max() > 0.5 or relative.max() < 1e-5:
+        raise InputError(
+            f"The errors of {path} reach {relative.max():.2g} times its values, which no BAO survey gives. Check "
+            "the units of the matrix, and that a covariance is given as cov_file and an inverse as invcov_file."
+        )
     return BAOData(names, z, observables, values, covariance, np.full(len(z), rs_fid), np.full(len(z), ""), path.name)
 
 
@@ -121,7 +130,7 @@ def _file_covariance(path: Path, table: Table, options: Mapping[str, Any]) -> Ar
         matrix = read_matrix(matrix_file, len(table))
         Covariance(matrix, f"The covariance {matrix_file}").cholesky()
         return matrix
-    if error := table.find(("error", "err", "sigma")):
+    if error := table.find(("error", "err", "sigma", "e_value", "value_err")):
         return np.diag(table.numbers(error, positive=True) ** 2)
     raise InputError(
         f"{path} has no errors. Add a column of them before the observable, or give the covariance: "

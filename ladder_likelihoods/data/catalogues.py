@@ -1,12 +1,14 @@
 """The public supernova catalogues, read from a Cobaya packages folder."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.data.matrix_files import read_matrix
-from ladder_likelihoods.data.supernovae import Catalogue, read_table_catalogue
+from ladder_likelihoods.data.supernova_files import dataset_settings, read_dataset, read_table_catalogue
+from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError, unknown
 from ladder_likelihoods.files import PathLike
 
@@ -46,17 +48,24 @@ def read_catalogue(
     covariance: PathLike | None = None,
     *,
     add_errors: bool = False,
+    systematics: PathLike | None = None,
+    columns: Mapping[str, str] | None = None,
     z_min: float | None = None,
     z_max: float | None = None,
     packages_path: PathLike | None = None,
 ) -> Catalogue:
-    """A public catalogue by name, or a user's table, cut to z_min <= z <= z_max."""
+    """A public catalogue by name, a .dataset file or a user's table, cut to z_min <= z <= z_max."""
+    path = Path(source).expanduser()
+    if source not in RELEASES and not path.is_file():
+        raise unknown("catalogue", source, RELEASES, "; or give the path of an existing table")
+    if source not in RELEASES and path.suffix != ".dataset":
+        return read_table_catalogue(source, covariance, add_errors, systematics, columns).cut(z_min, z_max)
+    if covariance or add_errors or systematics or columns:
+        raise InputError(f"'{source}' has its own columns and covariance. To use others, give the path of its table.")
     if source not in RELEASES:
-        if not Path(source).expanduser().is_file():
-            raise unknown("catalogue", source, RELEASES, "; or give the path of an existing table")
-        return read_table_catalogue(source, covariance, add_errors).cut(z_min, z_max)
-    if covariance or add_errors:
-        raise InputError(f"'{source}' has its own covariance. To use another, give the path of its table.")
+        listed = dataset_settings(path).get("data_file")
+        authors = next((release.z_min for release in RELEASES.values() if release.table == listed), None)
+        return read_dataset(path).cut(authors if z_min is None else z_min, z_max)
     release = RELEASES[str(source)]
     folder = _data_folder(release, packages_path)
     catalogue = read_table_catalogue(folder / release.table, folder / release.covariance, release.add_errors)

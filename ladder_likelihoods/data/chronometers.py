@@ -8,7 +8,7 @@ import numpy as np
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum
 from ladder_likelihoods.data.covariance import Covariance
 from ladder_likelihoods.data.matrix_files import table_covariance
-from ladder_likelihoods.data.table import read_table
+from ladder_likelihoods.data.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, shipped
 
@@ -36,11 +36,11 @@ class HubbleData:
         return replace(self, covariance=self.covariance[np.ix_(keep, keep)], **columns)
 
 
-def read_chronometers(source: Any, covariance_file: Any = None) -> HubbleData:
+def read_chronometers(source: Any, covariance_file: Any = None, columns: Any = None) -> HubbleData:
     """A table of z, H and total errors. Rows with 1 in a column `correlated` share the known systematics."""
     path = locate(source, shipped("data/tables/cc", ".csv"), "chronometer data")
-    table = read_table(path, ("z", "redshift"))
-    z = table.numbers(table.require(("z", "redshift"), "the redshift"), positive=True)
+    table = read_table(path, REDSHIFT, columns, ("z", "H", "H_err", "correlated", "name"))
+    z = table.numbers(table.require(REDSHIFT, "the redshift"), positive=True)
     hubble = table.numbers(table.require(("H", "Hz", "Hubble"), "H(z)"), positive=True)
     if not _PLAUSIBLE_RATE[0] < np.median(hubble / (1 + z)) < _PLAUSIBLE_RATE[1]:
         raise InputError(f"The median H of {path} is {np.median(hubble):.3g}. Give H in km/s/Mpc.")
@@ -51,12 +51,18 @@ def read_chronometers(source: Any, covariance_file: Any = None) -> HubbleData:
         shared = shared_systematics(z, hubble * flags)
         covariance = covariance + shared - np.diag(shared.diagonal())
     Covariance(covariance, f"The covariance of {path.name}").cholesky()
-    names = table.text(name) if (name := table.find(["name"])) else np.array([f"z{value:g}" for value in z])
+    table.refuse_repeats(table.headings[0], z, hubble)
+    if not 0.002 < (relative := np.median(np.sqrt(covariance.diagonal()) / hubble)) < 1:
+        raise InputError(
+            f"The median error of {path} is {relative:.2g} times H, which no chronometer gives. Give errors in "
+            "km/s/Mpc, and a covariance and not its inverse."
+        )
+    names = table.names(["name"], [f"z{value:g}" for value in z])
     return HubbleData(names, z, hubble, covariance, path.stem)
 
 
 def shared_systematics(z: Array, hubble: Array) -> Array:
     """The covariance from the initial mass function and the population model (Moresco et al. 2020)."""
-    table = read_table(shipped("data/tables", ".csv")["cc_systematics"], ("z",))
+    table = read_table(shipped("data/tables", ".csv")["cc_systematics"])
     shifts = [hubble * np.interp(z, table.numbers("z"), table.numbers(name)) / 100 for name in ("imf", "population")]
     return np.transpose(shifts) @ shifts

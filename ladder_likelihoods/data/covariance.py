@@ -40,7 +40,7 @@ class Covariance:
 
     @property
     def checksum(self) -> str:
-        return checksum(self.values, self._kept, *([] if self.shifts is None else [self.shifts]))
+        return checksum(self.values, *([] if self.shifts is None else [self.shifts]))
 
     def take(self, rows: Indices) -> "Covariance":
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
@@ -69,7 +69,7 @@ class Covariance:
             failed_row = int(np.argmax(singular)) + 1 if singular.any() else 0
         if failed_row:
             raise InputError(
-                f"{self.source} is not positive definite (it fails at row {failed_row} of those in use). "
+                f"{self.source} is not positive definite (it fails at row {self._kept[failed_row - 1] + 1}). "
                 "Give the total covariance, statistical plus systematic, with no repeated rows."
             )
         return factor

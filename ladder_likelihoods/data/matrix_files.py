@@ -36,13 +36,13 @@ def table_covariance(
         heading = table.require(errors, "the error, and no covariance was given")
         return Covariance(table.numbers(heading, positive=True) ** 2)
     matrix = read_matrix(path, len(table))
-    heading = table.require(errors, "the error to add") if add_errors else table.find(errors)
-    quoted = table.numbers(heading) ** 2 if heading else np.zeros(len(table))
+    column = table.require(errors, "the error to add") if add_errors else table.find(errors)
+    quoted = table.numbers(column) ** 2 if column else np.zeros(len(table))
     if add_errors:
         matrix[np.diag_indices(len(table))] += quoted
     elif np.mean(matrix.diagonal() < 0.8 * quoted) > 0.25:
         raise InputError(
-            f"The diagonal of {path} is smaller than the errors in the column '{heading}', so it seems to hold the "
+            f"The diagonal of {path} is smaller than the errors in the column '{column}', so it seems to hold the "
             "systematics only. Add --add-errors to sum the two. If it is the total covariance, remove that column."
         )
     return Covariance(matrix, f"The covariance {path}")

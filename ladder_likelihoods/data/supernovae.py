@@ -1,28 +1,16 @@
-"""A supernova catalogue in the CMB frame, from arrays or from a user's table."""
+"""A supernova catalogue in the CMB frame, and its checks when it is given as arrays."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
 from ladder_likelihoods.data.covariance import Covariance, checked_matrix, checked_shifts
-from ladder_likelihoods.data.matrix_files import table_covariance
 from ladder_likelihoods.data.selection import in_redshift_range
-from ladder_likelihoods.data.table import read_table
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import PathLike
 
 MAX_REDSHIFT = 10.0
-_FARTHEST_OUTLIER = 8  # mag
-_REDSHIFT = ("z", "redshift", "zHD", "zcmb")
-_MAGNITUDE = ("m", "mb", "mag", "magnitude")
-_MODULUS = ("mu", "distance_modulus", "distmod")
-_MAGNITUDE_ERROR = ("m_err", "dm", "dmb", "mb_err", "mag_err", "sigma_m", "m_b_corr_err", "m_error")
-_MODULUS_ERROR = ("mu_err", "dmu", "sigma_mu", "mu_error")
-_PLAIN_ERROR = ("err", "error", "sigma")
-_NAME = ("name", "CID", "SNID", "id")
 
 
 @dataclass(frozen=True)
@@ -99,30 +87,3 @@ def from_arrays(
         raise InputError(f"errors must hold one positive number for each of the {len(z)} rows.")
     shifts = None if systematics is None else checked_shifts(systematics, len(z), "systematics")
     return Catalogue(z, m, Covariance(own, shifts=shifts), labels, "arrays")
-
-
-def read_table_catalogue(path: PathLike, covariance: PathLike | None = None, add_errors: bool = False) -> Catalogue:
-    """A user's table, with its column of errors or a covariance file.
-
-    The file is the total covariance, unless `add_errors` says that the table's errors are to be added.
-    """
-    table = read_table(path, _REDSHIFT)
-    # Where a release lists several redshifts and magnitudes, zHD and m_b_corr are the ones for cosmology.
-    redshift = table.require(("zHD", "z") if table.find(["zHD"]) else _REDSHIFT, "the redshift")
-    z = table.numbers(redshift, positive=True)
-    table.refuse(redshift, z > MAX_REDSHIFT, f"is above the limit of {MAX_REDSHIFT:g}")
-    brightness = table.find(["m_b_corr"]) or table.find(_MODULUS) or table.require(_MAGNITUDE, "the magnitude")
-    is_modulus = brightness == table.find(_MODULUS)
-    if is_modulus and table.find(["m"]):
-        raise InputError(f"{path} has both 'm' and '{brightness}'. Remove the one that is not to be used.")
-    m = table.numbers(brightness, positive=True)
-    intercept = m - 5 * np.log10(z)
-    far_off = (np.abs(intercept - np.median(intercept)) > _FARTHEST_OUTLIER) & (z > 0.001)
-    table.refuse(brightness, far_off, f"is over {_FARTHEST_OUTLIER} mag from the trend of the other rows")
-    if heliocentric := table.find(["zhel", "z_helio"]):
-        # Shah et al. 2024, eq. 2.
-        m = m - 5 * np.log10((1 + table.numbers(heliocentric)) / (1 + z))
-    name = next(filter(None, (table.find([spelling]) for spelling in _NAME)), None)
-    names = table.text(name) if name else np.full(len(z), "")
-    errors = (*(_MODULUS_ERROR if is_modulus else _MAGNITUDE_ERROR), *_PLAIN_ERROR)
-    return Catalogue(z, m, table_covariance(table, errors, covariance, add_errors), names, Path(path).name)

@@ -1,47 +1,50 @@
-"""The reader of users' text tables: it finds the header and the separator, and keeps every cell as text."""
+"""A user's table, with every cell as text until it is asked for as a number."""
 
-import csv
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import PathLike, read_text
 
 _MISSING_VALUE_FLAGS = (-9.0, -99.0, -999.0, -9999.0)
-_SEPARATORS = ("\t", ";", "|", ",", None)  # None stands for runs of blanks
-_LONGEST_PREAMBLE = 1000  # lines
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_UNIT = re.compile(r"\s*[(\[].*[)\]]$")
+_UNIT = re.compile(r"(?<=\w)\s*[(\[].*[)\]]$")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Text cells under their column headings. `lines` holds the line of the file for each row."""
+    """Columns under their headings. `lines` says where in the file each row is, counted in `unit`.
+
+    A quantity is looked up by its spellings. The first is its role, for which `chosen` may name the heading.
+    """
 
     source: str
     headings: tuple[str, ...]
-    cells: Labels
+    column: Callable[[int], Labels]
     lines: Indices
+    unit: str = "line"
+    # A comma is a decimal mark only in a table whose numbers never use a point: '1,221' could be a thousand.
+    decimal_comma: bool = False
+    chosen: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def take(self, rows: Mask) -> "Table":
-        return Table(self.source, self.headings, self.cells[rows], self.lines[rows])
-
     def find(self, spellings: Sequence[str]) -> str | None:
         """The heading that matches one of the spellings, in any case. Two matches are refused."""
+        if spellings[0] in self.chosen:
+            return self.chosen[spellings[0]]
         wanted = set(map(fold, spellings))
-        matches = [heading for heading in self.headings if fold(heading) in wanted]
+        matches = [
+            heading for heading in self.headings if fold(heading) in wanted and heading not in self.chosen.values()
+        ]
         if len(matches) > 1:
             raise InputError(
                 f"{self.source} has the columns {' and '.join(map(repr, matches))}, which could hold the "
-                "same quantity. Rename or remove the one that is not to be used."
+                f"same quantity. Remove one, or choose with the option columns: {spellings[0]}={matches[0]}."
             )
         return matches[0] if matches else None
 
@@ -49,21 +52,23 @@ class Table:
         heading = self.find(spellings)
         if heading is None:
             raise InputError(
-                f"{self.source} has no column for {meaning}. Name it {' or '.join(map(repr, spellings))}. "
-                f"Its columns are: {', '.join(self.headings)}."
+                f"{self.source} has no column for {meaning}. Name it {' or '.join(map(repr, spellings[:4]))}, or "
+                f"choose one with the option columns: {spellings[0]}=HEADING. It has: {', '.join(self.headings)}."
             )
         return heading
 
     def text(self, heading: str) -> Labels:
-        return self.cells[:, self.headings.index(heading)]
+        return self.column(self.headings.index(heading))
+
+    def names(self, spellings: Sequence[str], otherwise: Sequence[str]) -> Labels:
+        """The first column of names that the table has, among the spellings."""
+        heading = next(filter(None, (self.find([spelling]) for spelling in spellings)), None)
+        return self.text(heading) if heading else np.array(otherwise, dtype=str)
 
     def numbers(self, heading: str, positive: bool = False) -> Array:
         """A column as finite floats."""
-        text = self.text(heading)
-        # A comma is a decimal mark only in a table whose numbers never use a point: '1,221' could be a thousand.
-        decimal_comma = (np.char.find(text, ",") >= 0).any() and not self._uses_points()
-        spelt = np.char.replace(text, ",", ".") if decimal_comma else text
-        spelt = np.char.replace(spelt, "\N{MINUS SIGN}", "-")
+        spelt = np.char.replace(self.text(heading), "\N{MINUS SIGN}", "-")
+        spelt = np.char.replace(spelt, ",", ".") if self.decimal_comma else spelt
         self.refuse(heading, ~np.isfinite(pd.to_numeric(spelt, errors="coerce")), "is not a plain, finite number")
         values = spelt.astype(float)
         self.refuse(heading, np.isin(values, _MISSING_VALUE_FLAGS), "marks a missing value")
@@ -71,86 +76,34 @@ class Table:
             self.refuse(heading, values <= 0, "must be positive")
         return values
 
-    def _uses_points(self) -> bool:
-        return any(map(_NUMBER.fullmatch, self.cells[np.char.find(self.cells, ".") >= 0].tolist()))
+    def measured(self, spellings: Sequence[str], meaning: str, positive: bool) -> Array:
+        """A quantity and its error, as two rows."""
+        values = self.numbers(self.require(spellings, meaning), positive)
+        forms = [
+            form.format(name)
+            for name in spellings
+            for form in ("{}_err", "e_{}", "sigma_{}", "err_{}", "d{}", "{}_error")
+        ]
+        heading = self.require(forms, f"the error of {meaning}")
+        errors = self.numbers(heading)
+        self.refuse(heading, errors < 0, "is negative")
+        return np.array([values, errors])
 
     def refuse(self, heading: str, bad: Mask, fault: str) -> None:
         """Stop at the first bad row, naming its line and value."""
         if bad.any():
             row = int(np.argmax(bad))
             raise InputError(
-                f"{self.source}, line {self.lines[row]}: {heading} = '{self.text(heading)[row]}' {fault}. "
+                f"{self.source}, {self.unit} {self.lines[row]}: {heading} = '{self.text(heading)[row]}' {fault}. "
                 f"Correct or remove that row ({bad.sum()} in all)."
             )
+
+    def refuse_repeats(self, heading: str, *columns: Array | Labels) -> None:
+        """Stop at a row whose entries in all these columns are those of an earlier one."""
+        repeated = pd.DataFrame(dict(enumerate(columns))).duplicated().to_numpy()
+        self.refuse(heading, repeated, "is in a row that is listed twice, so it would count twice")
 
 
 def fold(heading: str) -> str:
     """A heading without its case, punctuation and trailing unit."""
     return re.sub(r"[\s_\-.]", "", _UNIT.sub("", heading)).lower()
-
-
-def read_table(path: PathLike, key: Sequence[str], default_headings: Sequence[Sequence[str]] = ()) -> Table:
-    """Read a delimited or whitespace table.
-
-    The header is the last line above the data that names a column in `key` and has as many fields as the data. It
-    may start with '#'. Titles above it, comments and empty rows are passed over. A format with fixed columns gives
-    `default_headings`, one choice for each width; there, a line that starts with '#' is only a comment.
-    """
-    numbered = enumerate(read_text(path).splitlines(), 1)
-    lines = [
-        (n, line) for n, line in numbered if line.strip(' \t,;|"') and not (default_headings and _is_comment(line))
-    ]
-    separator, headings, start = _layout(path, lines, key, default_headings)
-    width = len(headings)
-    body = [(n, line) for n, line in lines[start:] if not _is_comment(line)]
-    rows = [_split(line.partition(" #")[0], separator) for _, line in body]
-    for (number, _), row in zip(body, rows, strict=True):
-        if len(row) < width or any(row[width:]):
-            raise InputError(
-                f"{path}, line {number}: {len(row)} values under {width} columns. Correct that row, or start it "
-                "with '#' if it is a comment."
-            )
-    cells = np.array([row[:width] for row in rows], dtype=str)
-    return Table(str(path), tuple(headings), cells, np.array([number for number, _ in body]))
-
-
-def _layout(
-    path: PathLike, lines: list[tuple[int, str]], key: Sequence[str], default_headings: Sequence[Sequence[str]]
-) -> tuple[str | None, Sequence[str], int]:
-    """The separator under which a header fits the first row of numbers; the headings; and where the rows start."""
-    wanted = set(map(fold, key))
-    fault = f"{path} holds no rows of numbers. Save the table as CSV or plain text, in UTF-8."
-    for separator in _SEPARATORS:
-        rows = enumerate(_split(line.partition(" #")[0], separator) for _, line in lines[:_LONGEST_PREAMBLE])
-        first, row = next(((i, r) for i, r in rows if not _is_comment(lines[i][1]) and _mostly_numbers(r)), (0, []))
-        if not row:
-            continue
-        for index in reversed(range(first)):
-            headings = _split(lines[index][1].lstrip().removeprefix("#"), separator)
-            if headings[len(row) :] == ["biascor"]:  # CosmoMC's supernova tables name this column but lack it.
-                headings.pop()
-            if len(headings) == len(row) and wanted.intersection(map(fold, headings)):
-                return separator, headings, index + 1
-        for choice in default_headings:
-            if len(choice) == len(row) and not any(" " in cell for cell in row):
-                return separator, choice, 0
-        fault = (
-            f"{path} has no header that fits its first row (line {lines[first][0]}, {len(row)} values). Put a line "
-            f"with one name for each column above the data, with '{key[0]}' among them."
-        )
-    raise InputError(fault)
-
-
-def _split(line: str, separator: str | None) -> list[str]:
-    if separator is None:
-        line, separator = " ".join(line.split()), " "
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
-
-
-def _is_comment(line: str) -> bool:
-    return line.lstrip(' \t"').startswith("#")
-
-
-def _mostly_numbers(cells: list[str]) -> bool:
-    count = sum(map(bool, map(_NUMBER.fullmatch, cells)))
-    return count >= 2 and 3 * count >= sum(map(bool, cells))

@@ -55,6 +55,8 @@ def train_catalogue(
     chosen = METHODS[method](**settings)
     seed = whole_number(seed, "seed", 0)
     require_enough_data(catalogue)
+    # In one order, so that the order of the user's rows cannot change the result.
+    catalogue = catalogue.take(np.lexsort((catalogue.m, catalogue.z)))
     basis = Basis.covering(catalogue.z, chosen.knots)
     refined = compress(catalogue, basis.refined)
     statistics = refined.on(basis)

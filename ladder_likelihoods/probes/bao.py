@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.data.bao import BAOData
 from ladder_likelihoods.errors import InputError
@@ -26,11 +26,29 @@ _OBSERVABLES: dict[str, tuple[Callable[[float], float], float, float]] = {
 
 
 @dataclass(frozen=True)
+class Observables:
+    """ln(observables) = exponents @ ln[D_A at each row, H at each row, r_d, e]."""
+
+    exponents: Array
+
+    @classmethod
+    def of(cls, z: Array, names: Labels, rs_fid: Array | float = 1.0) -> "Observables":
+        forms = [_OBSERVABLES[name] for name in names]
+        factor, a, b = np.array([(f(at), a, b) for (f, a, b), at in zip(forms, z, strict=True)]).T
+        constant = factor * rs_fid ** (a + b) * (1 + z) ** a * SPEED_OF_LIGHT**b
+        return cls(np.column_stack([np.diag(a), np.diag(-b), -a - b, np.log(constant)]))
+
+    def predict(self, angular: Array, hubble: Array, sound_horizon: float) -> Array:
+        """From D_A in Mpc and H in km/s/Mpc at each row's redshift, and from r_d in Mpc."""
+        return np.exp(self.exponents.dot(np.log(np.concatenate((angular, hubble, (sound_horizon, math.e))))))
+
+
+@dataclass(frozen=True)
 class BAOProbe:
     """BAO data, prepared for fast evaluation."""
 
     data: BAOData
-    exponents: Array  # ln(observables) = exponents @ ln[D_A at each row, H at each row, r_d, e]
+    predict: Callable[[Array, Array, float], Array]
     gaussian: Gaussian
 
     @classmethod
@@ -40,17 +58,10 @@ class BAOProbe:
                 f"{data.label} holds f_sigma8, which distances cannot predict. Keep the other rows, for "
                 "example with observables: [DM, DH]."
             )
-        forms = [_OBSERVABLES[name] for name in data.observables]
-        factor, a, b = np.array([(f(z), a, b) for (f, a, b), z in zip(forms, data.z, strict=True)]).T
-        constant = factor * data.rs_fid ** (a + b) * (1 + data.z) ** a * SPEED_OF_LIGHT**b
-        exponents = np.column_stack([np.diag(a), np.diag(-b), -a - b, np.log(constant)])
-        probe = cls(data, exponents, Gaussian.of(data.values, data.covariance))
+        predict = Observables.of(data.z, data.observables, data.rs_fid).predict
+        probe = cls(data, predict, Gaussian.of(data.values, data.covariance))
         probe._require_plausible()
         return probe
-
-    def predict(self, angular: Array, hubble: Array, sound_horizon: float) -> Array:
-        """The observables, from D_A in Mpc and H in km/s/Mpc at each row's redshift, and from r_d in Mpc."""
-        return np.exp(self.exponents.dot(np.log(np.concatenate((angular, hubble, (sound_horizon, math.e))))))
 
     def chi2(self, angular: Array, hubble: Array, sound_horizon: float) -> float:
         return self.gaussian.chi2(self.predict(angular, hubble, sound_horizon))

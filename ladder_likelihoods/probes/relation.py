@@ -1,7 +1,9 @@
 """A straight line through points with errors on both axes and intrinsic scatter."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +31,11 @@ class Candles:
     @property
     def checksum(self) -> str:
         return checksum(self.z, *vars(self.observed).values())
+
+
+def evolving(params: Mapping[str, Any], name: str, log_redshift: Array) -> Any:
+    """A coefficient, plus NAME_z ln(1+z) if there is such a parameter."""
+    return params[name] + params[f"{name}_z"] * log_redshift if f"{name}_z" in params else params[name]
 
 
 def dagostini_loglike(points: Points, intercept: Array | float, slope: Array | float, scatter: Array | float) -> float:

@@ -5,7 +5,15 @@ from pathlib import Path
 
 from ladder_likelihoods.analysis.figure_files import figure_files, save_figure
 from ladder_likelihoods.analysis.text_tables import TextTable
-from ladder_likelihoods.analysis.validation import ablations, assumptions, baselines, injection, paper_tables, stability
+from ladder_likelihoods.analysis.validation import (
+    ablations,
+    assumptions,
+    baselines,
+    injection,
+    paper_tables,
+    power,
+    stability,
+)
 from ladder_likelihoods.analysis.validation.study import Plan
 from ladder_likelihoods.errors import require_choice
 from ladder_likelihoods.files import write_text
@@ -18,6 +26,7 @@ STUDIES = {
     "ablations": ablations,
     "paper": paper_tables,
     "assumptions": assumptions,
+    "check": power,
 }
 
 

@@ -116,6 +116,6 @@ def report(results: Results) -> Report:
     ]
     note = (
         f"{len(scores[best]['mse'])} splits. The MSE shows their spread, and the difference its standard error. "
-        f"Smoothness is the mean |m''| from z = 0.3 to 2, and is {_smoothness(HISTORIES['LCDM'].magnitude):.3g} for LCDM."
+        f"Smoothness, the mean |m''| at 0.3 < z < 2, is {_smoothness(HISTORIES['LCDM'].magnitude):.3g} for LCDM."
     )
     return Report([TextTable("Table 1: prediction of held-out Pantheon supernovae", headings, rows, note)])

@@ -12,8 +12,8 @@ from ladder_likelihoods.analysis.text_tables import TextTable
 from ladder_likelihoods.analysis.validation.histories import HISTORIES, MB, RDRAG
 from ladder_likelihoods.analysis.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, learn, mock_desi
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
+from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.probes.bao import BAOProbe
 

@@ -1,0 +1,50 @@
+"""w(z) with its bands, from a run with Gaussian-process dark energy, and from its prior."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ladder_likelihoods.analysis.bands import Band
+from ladder_likelihoods.analysis.chains import Run
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.components.dark_energy import mode_names, process_of
+from ladder_likelihoods.components.priors import draw_from_prior
+from ladder_likelihoods.cosmology.dark_energy import EquationOfState
+
+_DRAWS = 8000
+
+
+def w_bands(run: Run, process: EquationOfState, z: Array) -> dict[str, Band]:
+    """The posterior's band and the prior's."""
+    rng = np.random.default_rng(0)
+    rows = run.draw_rows(_DRAWS, rng)
+
+    def posterior(name: str) -> Array:
+        return run.values([name], rows, -1.0 if name == "w" else None)
+
+    def prior(name: str) -> Array:
+        entry = run.info["params"].get(name) or {}
+        return draw_from_prior(entry["prior"], _DRAWS, rng) if "prior" in entry else posterior(name)
+
+    def band(draws_of: Callable[[str], Array]) -> Band:
+        draws = np.transpose([draws_of(name) for name in ("w", "w_kappa", "w_rho", *mode_names(process))])
+        nodes = np.array([process.values(row[0], row[1], row[2], row[3:]) for row in draws])
+        return Band.of(nodes @ process.design(np.log1p(z)).T)
+
+    return {"posterior": band(posterior), "prior": band(prior)}
+
+
+def dark_energy_figures(run: Run) -> dict[str, Figure]:
+    options = run.options("Background")
+    if not options or (process := process_of(options)) is None:
+        return {}
+    z = np.linspace(0, process.z_max, 150)
+    bands, figure = w_bands(run, process, z), Figure(figsize=(6.5, 4.2), layout="constrained")
+    panel = figure.subplots()
+    bands["prior"].draw(panel, z, "0.5", "Prior", alpha=0.6)
+    bands["posterior"].draw(panel, z, "C0", "Posterior")
+    panel.axhline(-1, color="k", ls="--", lw=0.8)
+    panel.set(xlabel="$z$", ylabel="$w(z)$", xlim=z[[0, -1]])
+    panel.legend(frameon=False, title="Median, 68% and 95%")
+    return {"w_of_z": figure}

@@ -1,0 +1,98 @@
+"""Mock supernovae, BAO and standard sirens, from a curve and with no cosmological model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ladder_likelihoods.arrays import Array, Labels, Mask
+from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
+from ladder_likelihoods.curve.reconstruction import Reconstruction
+from ladder_likelihoods.probes.bao import Observables
+
+
+@dataclass(frozen=True)
+class Universe:
+    """A curve at a scale, {'Mb': ...} or {'H0': ...}.
+
+    Past its valid range, H goes on as the power of 1+z that joins the ends of the range's nearer third.
+    """
+
+    curve: Reconstruction
+    anchor: dict[str, float]
+
+    def outside(self, z: Array) -> Mask:
+        return (z < self.curve.z_min) | (z > self.curve.z_max)
+
+    def distances(self, z: Array) -> tuple[Array, Array]:
+        """D_M in Mpc and H in km/s/Mpc."""
+        curve, knots = self.curve, self.curve.basis.knots
+        edge = np.clip(z, curve.z_min, curve.z_max)
+        transverse, hubble = curve.comoving_distance(edge, **self.anchor), curve.hubble(edge, **self.anchor)
+        if not (outside := self.outside(z)).any():
+            return transverse, hubble
+        inner = np.expm1(np.where(z > edge, knots[-1] - np.ptp(knots) / 3, knots[0] + np.ptp(knots) / 3))
+        power, step = np.zeros(len(z)), np.log1p(z) - np.log1p(edge)
+        power[outside] = (
+            np.log(hubble / curve.hubble(inner, **self.anchor))[outside] / (np.log1p(edge) - np.log1p(inner))[outside]
+        )
+        beyond = SPEED_OF_LIGHT * (1 + edge) / hubble * step * special.exprel((1 - power) * step)
+        # Below the range, the distance is scaled so that it reaches 0 at z = 0.
+        return np.where(z < edge, self._towards_zero(z, power), transverse + beyond), hubble * np.exp(power * step)
+
+    def _towards_zero(self, z: Array, power: Array) -> Array:
+        start = self.curve.z_min or 1.0
+        shape = [np.log1p(at) * special.exprel((1 - power) * np.log1p(at)) for at in (z, start)]
+        return self.curve.comoving_distance(self.curve.z_min, **self.anchor) * shape[0] / shape[1]
+
+    def magnitude(self, z: Array) -> Array:
+        """m, or mu on a curve of moduli."""
+        edge = np.clip(z, self.curve.z_min, self.curve.z_max)
+        magnitude = self.curve.magnitude(edge)
+        if (outside := self.outside(z)).any():
+            ratio = (
+                self.distances(z[outside])[0]
+                * (1 + z[outside])
+                / self.curve.luminosity_distance(edge[outside], **self.anchor)
+            )
+            magnitude[outside] += 5 * np.log10(ratio)
+        return magnitude
+
+    def redrawn(self, rng: np.random.Generator) -> "Universe":
+        """With one random curve in place of the mean, among those whose distance rises throughout."""
+        curve, x = self.curve, self.curve.basis.refined.refined.knots
+        while True:
+            values = curve.values + curve.modes @ rng.standard_normal(curve.modes.shape[1])
+            if (1 + LOG_DISTANCE_PER_MAG * x * curve.basis.spline(values)(x, 1) > 0).all():
+                return replace(self, curve=replace(curve, values=values))
+
+
+def mock_supernovae(universe: Universe, z: Array, errors: Array | None, rng: np.random.Generator) -> pd.DataFrame:
+    """`errors` are in mag. By default they are the scatter of one supernova of the curve's catalogue."""
+    curve = universe.curve
+    errors = curve.scatter(np.clip(z, curve.z_min, curve.z_max)) if errors is None else errors
+    name = "mu" if curve.holds_moduli else "m"
+    return _frame(universe, z, {name: rng.normal(universe.magnitude(z), errors), f"{name}_err": errors})
+
+
+def mock_sirens(universe: Universe, z: Array, errors: Array, rng: np.random.Generator) -> pd.DataFrame:
+    """`errors` are shares of D_L, whose logarithm is Gaussian. The moduli say the same, for the supernova reader."""
+    distance = universe.distances(z)[0] * (1 + z) * np.exp(rng.normal(0, errors))
+    moduli = {"mu": 25 + 5 * np.log10(distance), "mu_err": errors / LOG_DISTANCE_PER_MAG}
+    return _frame(universe, z, {"D_L": distance, "D_L_err": errors * distance, **moduli})
+
+
+def mock_bao(
+    universe: Universe, z: Array, observables: Labels, errors: Array, rdrag: float, rng: np.random.Generator
+) -> pd.DataFrame:
+    """`errors` are shares of each value, and are independent."""
+    transverse, hubble = universe.distances(z)
+    truth = Observables.of(z, observables).predict(transverse / (1 + z), hubble, rdrag)
+    return _frame(
+        universe, z, {"value": rng.normal(truth, errors * truth), "error": errors * truth, "observable": observables}
+    )
+
+
+def _frame(universe: Universe, z: Array, columns: dict[str, Array | Labels]) -> pd.DataFrame:
+    return pd.DataFrame({"z": z, **columns, "extrapolated": universe.outside(z).astype(int)})

@@ -1,0 +1,35 @@
+# Curvature from Pantheon+ and DESI DR2, by geometry alone.
+theory:
+  ladder_likelihoods.LadderDistances: {model: pantheonplus}
+
+likelihood:
+  ladder_likelihoods.BAOCalibration: {data: desi_dr2}
+
+params:
+  omk:
+    prior: {min: -1, max: 1}
+    ref: {dist: norm, loc: 0, scale: 0.02}
+    proposal: 0.1
+    latex: \Omega_k
+  # Riess et al. 2022, arXiv:2112.04510.
+  Mb:
+    prior: {dist: norm, loc: -19.253, scale: 0.027}
+    ref: {dist: norm, loc: -19.253, scale: 0.01}
+    proposal: 0.02
+    latex: M_B
+  rdrag:
+    prior: {min: 100, max: 200}
+    ref: {dist: norm, loc: 137, scale: 1}
+    proposal: 1
+    latex: r_\mathrm{d}
+
+sampler:
+  mcmc:
+    Rminus1_stop: 0.01
+    # Every component is fast, so one block mixes best, and rare convergence checks save time.
+    oversample_power: 0
+    measure_speeds: false
+    learn_every: 100d
+    proposal_scale: 1.9
+
+output: chains/curvature/curvature
