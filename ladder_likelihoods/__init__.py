@@ -13,6 +13,7 @@ _HOMES = {
     "train": "learn",
     "LadderDistances": "components.ladder_distances",
     "Background": "components.background",
+    "Emulator": "components.emulator",
     "BAO": "components.bao",
     "BAOCalibration": "components.bao",
     "Chronometers": "components.chronometers",

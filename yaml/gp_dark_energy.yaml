@@ -1,37 +1,38 @@
-# w(z) as a Gaussian process, from Pantheon+, DESI DR2 and Planck's early-universe prior.
+# w(z) as a Gaussian process, from Pantheon+ and DESI DR2.
 theory:
   ladder_likelihoods.Background: {dark_energy: gp}
 
 likelihood:
   ladder_likelihoods.Supernovae: {model: pantheonplus}
   ladder_likelihoods.BAO: {data: desi_dr2}
-  ladder_likelihoods.CompressedCMB: {data: planck2018_early}
 
 params:
-  H0:
-    prior: {min: 20, max: 100}
-    ref: {dist: norm, loc: 67.8, scale: 0.1}
-    proposal: 0.1
-    latex: H_0
-  ombh2:
-    prior: {min: 0.005, max: 0.1}
-    ref: {dist: norm, loc: 0.0223, scale: 5e-05}
-    proposal: 0.0001
-    latex: \Omega_\mathrm{b} h^2
-  omch2:
-    prior: {min: 0.001, max: 0.99}
-    ref: {dist: norm, loc: 0.118, scale: 0.0002}
-    proposal: 0.0003
-    latex: \Omega_\mathrm{c} h^2
-  omegam: {latex: '\Omega_\mathrm{m}'}
+  # The mean of the process.
+  w:
+    prior: {dist: norm, loc: -1, scale: 0.3}
+    ref: {dist: norm, loc: -0.95, scale: 0.02}
+    proposal: 0.05
+    latex: \bar{w}
+  omegam:
+    prior: {min: 0.01, max: 0.99}
+    ref: {dist: norm, loc: 0.3, scale: 0.005}
+    proposal: 0.01
+    latex: \Omega_\mathrm{m}
+  # Only the product of r_d and H0 is measured.
+  rdrag:
+    prior: {min: 100, max: 200}
+    ref: {dist: norm, loc: 147, scale: 0.5}
+    proposal: 0.5
+    latex: r_\mathrm{d} \, H_0 / 68
+  H0: 68
 
 sampler:
   mcmc:
-    Rminus1_stop: 0.02
+    Rminus1_stop: 0.03
     # Every component is fast, so one block mixes best, and rare convergence checks save time.
     oversample_power: 0
     measure_speeds: false
-    learn_every: 100d
+    learn_every: 200d
     proposal_scale: 1.9
 
 output: chains/gp_dark_energy/gp_dark_energy

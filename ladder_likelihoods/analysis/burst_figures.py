@@ -1,16 +1,19 @@
 """The Amati plane and the Hubble diagram of the bursts in a run."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from ladder_likelihoods.analysis.chains import Run
 from ladder_likelihoods.analysis.expansion import CurveDraws
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.grb_amati import GRBAmati
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.probes.relation import evolving
 
-_DOTS = {"fmt": "o", "ms": 3.5, "elinewidth": 0.7}
+_DOTS: dict[str, Any] = {"fmt": "o", "ms": 3.5, "elinewidth": 0.7}
 
 
 def burst_figures(run: Run) -> dict[str, Figure]:
@@ -26,7 +29,7 @@ def burst_figures(run: Run) -> dict[str, Figure]:
     intercept, slope = (evolving(params, name, np.log1p(bursts.z)) for name in ("amati_a", "amati_b"))
     line = intercept + slope * seen.x
 
-    def magnitude(z: np.ndarray) -> np.ndarray:
+    def magnitude(z: Array) -> Array:
         """That of a supernova which does not evolve."""
         remainder = draws.curve.basis.spline(draws.values.mean(axis=0))(np.log1p(z))
         evolution = run.values(["Mb_slope"], rows, 0.0).mean() * np.log1p(z)

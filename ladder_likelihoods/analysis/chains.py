@@ -75,8 +75,8 @@ class Run:
         for name in names:
             if name in self.names:
                 return self.samples[name][rows]
-            if isinstance(fixed.get(name), int | float):
-                return np.full(len(rows), float(fixed[name]))
+            if isinstance(value := fixed.get(name), int | float):
+                return np.full(len(rows), float(value))
         if default is None:
             raise InputError(
                 f"The chains of {self.root} do not hold {names[0]}. Run again with it among the derived parameters."

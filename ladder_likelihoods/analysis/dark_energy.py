@@ -11,13 +11,21 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.dark_energy import mode_names, process_of
 from ladder_likelihoods.components.priors import draw_from_prior
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
+from ladder_likelihoods.errors import InputError
 
 _DRAWS = 8000
 
 
-def w_bands(run: Run, process: EquationOfState, z: Array) -> dict[str, Band]:
+def _process(run: Run) -> EquationOfState | None:
+    options = run.options("Background")
+    return process_of(options) if options else None
+
+
+def w_bands(run: Run, z: Array) -> dict[str, Band]:
     """The posterior's band and the prior's."""
-    rng = np.random.default_rng(0)
+    process, rng = _process(run), np.random.default_rng(0)
+    if process is None:
+        raise InputError(f"{run.root} was not run with `dark_energy: gp`, so it has no w(z).")
     rows = run.draw_rows(_DRAWS, rng)
 
     def posterior(name: str) -> Array:
@@ -36,11 +44,10 @@ def w_bands(run: Run, process: EquationOfState, z: Array) -> dict[str, Band]:
 
 
 def dark_energy_figures(run: Run) -> dict[str, Figure]:
-    options = run.options("Background")
-    if not options or (process := process_of(options)) is None:
+    if (process := _process(run)) is None:
         return {}
     z = np.linspace(0, process.z_max, 150)
-    bands, figure = w_bands(run, process, z), Figure(figsize=(6.5, 4.2), layout="constrained")
+    bands, figure = w_bands(run, z), Figure(figsize=(6.5, 4.2), layout="constrained")
     panel = figure.subplots()
     bands["prior"].draw(panel, z, "0.5", "Prior", alpha=0.6)
     bands["posterior"].draw(panel, z, "C0", "Posterior")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from ladder_likelihoods import __version__
-from ladder_likelihoods.cli import check, mock, plot, predict, run, train, validate
+from ladder_likelihoods.cli import check, emulate, mock, plot, predict, run, train, validate
 from ladder_likelihoods.errors import InputError
 
 _COMMANDS = {
@@ -16,6 +16,7 @@ _COMMANDS = {
     "check": check,
     "mock": mock,
     "validate": validate,
+    "emulate": emulate,
 }
 
 

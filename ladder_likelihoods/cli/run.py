@@ -20,6 +20,8 @@ _ADVICE = {
     r"Requirement (Hubble|angular_diameter_distance|Omega_\w+) of": (
         "Add a cosmology under `theory`: ladder_likelihoods.Background, camb or classy."
     ),
+    r"Requirement (Cl|Pk_\w+) of": "Add camb, classy or ladder_likelihoods.Emulator under `theory`.",
+    r"Requirement \w+ of \S+ is not provided": "No theory of this run has it. Add it under `params`, or change the theory.",
     r"Could not find anything to use input": "Remove it from `params`, correct its name, or add what uses it.",
     r"'ladder_likelihoods\.\w+' could not be found": f"Choose from: {', '.join(COMPONENTS)}.",
 }
@@ -60,12 +62,9 @@ def execute(args: Namespace) -> None:
 
 def _plan(path: Path, args: Namespace) -> tuple[dict[str, Any], Path]:
     """Cobaya's input with the command's options applied, and the root of its output."""
-    from cobaya.yaml import InputSyntaxError, yaml_load_file
+    from ladder_likelihoods.components.driver import read_yaml
 
-    try:
-        info = yaml_load_file(str(path), read_text(path))
-    except InputSyntaxError as error:
-        raise InputError(f"{path} is not valid YAML. {error}") from None
+    info = read_yaml(path)
     for block in ("likelihood", "sampler"):
         if not isinstance(info, dict) or not isinstance(info.get(block), dict) or not info[block]:
             raise InputError(f"{path} has no `{block}` block. See the shipped runs for the form of one.")

@@ -12,7 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "studies",
         nargs="*",
         metavar="STUDY",
-        help="any of injection, stability, baselines, ablations, paper, assumptions and check (default: all)",
+        help="injection, stability, baselines, ablations, paper, assumptions, check, dark_energy (the default is "
+        "all these), or emulator",
     )
     parser.add_argument(
         "-o", "--output", type=Path, default=Path("validation"), metavar="DIR", help="default: %(default)s"
@@ -25,10 +26,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     require_writable(args.output / "report", force=True)
-    from ladder_likelihoods.analysis.validation import STUDIES, validate
+    from ladder_likelihoods.analysis.validation import DEFAULT_STUDIES, validate
     from ladder_likelihoods.analysis.validation.study import Packages, Plan
 
     plan = Plan(args.quick, (args.method,) if args.method else ("ladder", "gp"), Packages(args.packages_path))
-    for table in validate(args.studies or list(STUDIES), plan, args.output, args.jobs, not args.quiet):
+    for table in validate(args.studies or DEFAULT_STUDIES, plan, args.output, args.jobs, not args.quiet):
         print(f"\n{table.text()}\n", flush=True)
     print(f"The tables and figures are in {args.output}.")

@@ -1,13 +1,13 @@
 """The likelihood of a Gaussian summary of the CMB."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from cobaya.likelihood import Likelihood
 
 from ladder_likelihoods.components.base import Component, Options
+from ladder_likelihoods.components.redshifts import fraction_today
 from ladder_likelihoods.constants import CMB_TEMPERATURE
 from ladder_likelihoods.cosmology.recombination import CHECKED_RANGES, DISTANCE_Z, HUBBLE_Z
 from ladder_likelihoods.data.cmb import CMBSummary, read_cmb
@@ -51,7 +51,7 @@ class CompressedCMB(Component, Likelihood):
         super().initialize_with_provider(provider)
         # To CLASS these names are parameters too, and Cobaya would fail to fetch them as such.
         self.input_params_extra.difference_update(self._species)
-        self._fractions = [_fraction_today(provider, name) for name in self._species]
+        self._fractions = [fraction_today(provider, name) for name in self._species]
         self._hubble, self._angular = provider.get_Hubble, provider.get_angular_diameter_distance
         with self._reporting():
             _require_standard_early_universe(provider.model, self.data)
@@ -67,13 +67,6 @@ class CompressedCMB(Component, Likelihood):
         )
         values = (shift_parameters if self._shift else early_parameters)(universe)
         return -0.5 * self._gaussian.chi2(np.array([values[name] for name in self.content.quantities]))
-
-
-def _fraction_today(provider: Any, name: str) -> Callable[[], float]:
-    if name in provider.model.input_params:
-        return lambda: provider.get_param(name)
-    product = getattr(provider, f"get_{name}")
-    return lambda: product(_TODAY).item()
 
 
 def _require_standard_early_universe(model: Any, summary: str) -> None:

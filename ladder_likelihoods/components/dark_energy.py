@@ -9,11 +9,11 @@ from ladder_likelihoods.cosmology.dark_energy import EquationOfState
 from ladder_likelihoods.errors import InputError, require_choice
 
 _MOST_NODES = 100
-HYPERPRIORS: dict[str, Any] = {
-    # Half-normal: w may stray by about 0.5 from its mean, and a constant w is allowed.
-    "w_kappa": {"prior": {"dist": "halfnorm", "loc": 0, "scale": 0.5}, "ref": 0.2, "proposal": 0.1, "latex": r"\kappa"},
-    # Beta(3, 1), which favours a smooth w. Its median is 0.79.
-    "w_rho": {"prior": {"dist": "beta", "a": 3, "b": 1}, "ref": 0.8, "proposal": 0.1, "latex": r"\rho"},
+# Flat, which Cobaya evaluates far faster than other shapes. They stop short of a constant w (kappa = 0 or rho = 1),
+# which would narrow the band where data are few, and make a funnel that a chain crosses slowly.
+_HYPERPRIORS: dict[str, Any] = {
+    "w_kappa": {"prior": {"min": 0.1, "max": 0.6}, "ref": 0.3, "proposal": 0.05, "latex": r"\kappa"},
+    "w_rho": {"prior": {"min": 0.1, "max": 0.9}, "ref": 0.5, "proposal": 0.1, "latex": r"\rho"},
 }
 
 
@@ -25,7 +25,7 @@ def process_of(options: Mapping[str, Any]) -> EquationOfState | None:
     size = whole_number(options["w_nodes"], "w_nodes", 3)
     if not (0 < z_max <= 20 and 0 < alpha <= 2 and size <= _MOST_NODES):
         raise InputError(
-            f"The process needs 0 < w_z_max <= 20, 0 < w_alpha <= 2 and w_nodes <= {_MOST_NODES}. Correct those options."
+            f"The process needs 0 < w_z_max <= 20, 0 < w_alpha <= 2 and w_nodes <= {_MOST_NODES}. Correct them."
         )
     return EquationOfState(z_max, size, alpha)
 
@@ -35,4 +35,4 @@ def mode_names(process: EquationOfState) -> list[str]:
 
 
 def process_parameters(process: EquationOfState) -> dict[str, Any]:
-    return HYPERPRIORS | {name: unit_normal(rf"\eta_{{{index}}}") for index, name in enumerate(mode_names(process))}
+    return _HYPERPRIORS | {name: unit_normal(rf"\eta_{{{index}}}") for index, name in enumerate(mode_names(process))}

@@ -1,10 +1,11 @@
 """What a run's priors allow."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from cobaya.tools import get_scipy_random_pdf
+from cobaya.tools import get_scipy_1d_pdf
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
@@ -13,17 +14,26 @@ from ladder_likelihoods.errors import InputError
 _TAILS = 1e-4
 
 
-def prior_ranges(model: Any) -> dict[str, tuple[float, float]]:
-    """The range of each parameter that is sampled or fixed. Those computed from others are absent."""
-    bounds = model.prior.bounds(confidence_for_unbounded=1 - _TAILS).tolist()
-    ranges = dict(zip(model.parameterization.sampled_params(), map(tuple, bounds), strict=True))
-    return ranges | {name: (value, value) for name, value in model.parameterization.constant_params().items()}
+def prior_ranges(model: Any, computed: bool) -> dict[str, tuple[Any, Any]]:
+    """The range of each input parameter. One that is computed from others is taken at corners of the prior."""
+    parameters = model.parameterization
+    low, high = model.prior.bounds(confidence_for_unbounded=1 - _TAILS).T
+    if not computed:
+        fixed = {
+            name: (value, value) for name, value in parameters.constant_params().items() if isinstance(value, Real)
+        }
+        return dict(zip(parameters.sampled_params(), zip(low, high, strict=True), strict=True)) | fixed
+    shares = np.random.default_rng(0).integers(2, size=(64, len(low)))
+    corners = [dict(parameters.to_input(point)) for point in np.where([*shares, *(1 - shares)], low, high)]
+    numeric = [name for name, value in corners[0].items() if isinstance(value, Real)]
+    return {name: (min(values := [corner[name] for corner in corners]), max(values)) for name in numeric}
 
 
-def require_within(model: Any, limits: Mapping[str, tuple[float, float]], reason: str) -> None:
-    """Refuse a prior or a value that passes its limits."""
-    for name, (low, high) in prior_ranges(model).items():
-        if name in limits and not limits[name][0] <= low <= high <= limits[name][1]:
+def require_within(model: Any, limits: Mapping[str, tuple[float, float]], reason: str, computed: bool = True) -> None:
+    """Refuse a prior or a value that passes its limits. With `computed`, so is a function of other parameters."""
+    for name, (low, high) in prior_ranges(model, computed).items():
+        margin = 1e-9 * max(abs(low), abs(high))
+        if name in limits and not limits[name][0] - margin <= low <= high <= limits[name][1] + margin:
             given = f"is {low:g}" if low == high else f"has a prior from {low:.6g} to {high:.6g}"
             raise InputError(
                 f"{name} {given}, but {reason} only from {limits[name][0]:g} to {limits[name][1]:g}. "
@@ -39,4 +49,4 @@ def unit_normal(latex: str) -> dict[str, Any]:
 
 def draw_from_prior(prior: Any, size: int, rng: np.random.Generator) -> Array:
     """Draws from one parameter's `prior`, as Cobaya reads it."""
-    return get_scipy_random_pdf(prior).rvs(size, random_state=rng)
+    return get_scipy_1d_pdf(prior).rvs(size, random_state=rng)

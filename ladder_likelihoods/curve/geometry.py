@@ -8,7 +8,7 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
 
 
-def flat_distances(x: Array, remainder: Array, slope: Array, Mb: float) -> tuple[Array, Array]:
+def flat_distances(x: Array, remainder: Array, slope: Array, Mb: Array | float) -> tuple[Array, Array]:
     """D_M = 10^((m - M_B - 25)/5) / (1+z) and its derivative in z, in Mpc. `slope` is dr/dx.
 
     The derivative is the Hubble distance D_H = c/H of a flat universe.

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 from numpy.polynomial import Polynomial
+from scipy.spatial.distance import cdist
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError, require_choice
@@ -41,6 +42,8 @@ class Kernel:
 
     def __call__(self, first: Array, second: Array, orders: tuple[int, int] = (0, 0)) -> Array:
         """The covariance between rows of points. In one dimension, `orders` picks a derivative at each."""
+        if self.name == "squared_exponential" and not any(orders):  # one exponential serves all the inputs
+            return self.amplitude**2 * np.exp(-0.5 * cdist(first / self.lengths, second / self.lengths, "sqeuclidean"))
         separations = [
             np.subtract.outer(a, b) for a, b in zip((first / self.lengths).T, (second / self.lengths).T, strict=True)
         ]
@@ -53,8 +56,6 @@ class Kernel:
                 * self._correlation(np.abs(separations[0]), sum(orders))
                 / self.lengths[0] ** sum(orders)
             )
-        if self.name == "squared_exponential":  # one exponential serves all the inputs
-            return self.amplitude**2 * np.exp(-0.5 * sum(r * r for r in separations))
         return self.amplitude**2 * np.prod([self._correlation(np.abs(r), 0) for r in separations], axis=0)
 
     @property

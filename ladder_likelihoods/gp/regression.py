@@ -1,14 +1,14 @@
 """Regression with a polynomial mean whose coefficients are marginalised (Rasmussen & Williams 2006, section 2.7)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
+from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize
 
-from ladder_likelihoods.arrays import Array, finite_array
+from ladder_likelihoods.arrays import Array, Indices, finite_array
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.gp.kernels import Kernel
 
@@ -17,17 +17,18 @@ _JITTER = 1e-12
 
 
 @cache
-def monomial_powers(dimensions: int, degree: int) -> Array:
+def monomial_powers(dimensions: int, degree: int) -> Indices:
     """One row of exponents for each term of a polynomial."""
-    rows = [row for row in product(range(degree + 1), repeat=dimensions) if sum(row) <= degree]
-    return np.array(rows, dtype=float)
+    terms = combinations_with_replacement(range(dimensions + 1), degree)
+    return np.array([np.bincount(np.array(term, dtype=int), minlength=dimensions + 1)[1:] for term in terms])
 
 
 def monomials(x: Array, degree: int, order: int = 0) -> Array:
     """The terms of the mean at rows of points; in one dimension, or a derivative of them."""
     powers = monomial_powers(x.shape[1], degree)
     factors = np.prod([powers[:, 0] - step for step in range(order)], axis=0)
-    return factors * np.prod(x[:, None] ** np.maximum(powers - order, 0), axis=2)
+    table = x[:, :, None] ** np.arange(degree + 1)
+    return factors * table[:, np.arange(x.shape[1]), np.maximum(powers - order, 0)].prod(axis=2)
 
 
 @dataclass(frozen=True)
@@ -100,22 +101,25 @@ class Regression:
         return linalg.solve_triangular(self._factor, columns, lower=True, check_finite=False)
 
 
-def fit(data: Observations, kernel: str, degree: int) -> Regression:
-    """The regression whose amplitude and lengths maximise the marginal likelihood."""
+def fit(data: Observations, kernel: str, degree: int, nugget: bool = False) -> Regression:
+    """The regression whose amplitude and lengths maximise the marginal likelihood. A `nugget` is more white noise."""
     design = data.observe(monomials(data.x, degree))
     spread = np.std(data.y - design @ np.linalg.lstsq(design, data.y, rcond=None)[0]) or 1.0
-    scales = np.array([spread, *np.ptp(data.x, axis=0)])
+    scales = np.array([spread, *np.ptp(data.x, axis=0), *[spread] * nugget])
 
     def regression(logs: Array) -> Regression:
         amplitude, *lengths = (scales * np.exp(logs)).tolist()
-        return Regression(data, Kernel(kernel, amplitude, tuple(lengths)), degree)
+        noisy = replace(data, noise=data.noise + lengths.pop() ** 2 * np.eye(len(data.y))) if nugget else data
+        return Regression(noisy, Kernel(kernel, amplitude, tuple(lengths)), degree)
 
     def cost(logs: Array) -> float:
         return -regression(logs).log_evidence
 
     dimensions = data.x.shape[1]
-    start = min((np.array([0.0, *[length] * dimensions]) for length in (-3.0, -2.0, -1.0, 0.0, 1.0)), key=cost)
-    bounds = [(-7, 7), *[(-5, 4)] * dimensions]
+    start = min(
+        (np.array([0.0, *[length] * dimensions, *[-3.0] * nugget]) for length in (-3.0, -2.0, -1.0, 0.0, 1.0)), key=cost
+    )
+    bounds = [(-7, 7), *[(-5, 4)] * dimensions, *[(-9, 1)] * nugget]
     options = {"eps": 1e-4, "ftol": 1e-6, "maxiter": 60}
     return regression(optimize.minimize(cost, start, method="L-BFGS-B", bounds=bounds, options=options).x)
 

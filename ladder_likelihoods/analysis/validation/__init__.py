@@ -9,6 +9,8 @@ from ladder_likelihoods.analysis.validation import (
     ablations,
     assumptions,
     baselines,
+    dark_energy,
+    emulator,
     injection,
     paper_tables,
     power,
@@ -27,7 +29,11 @@ STUDIES = {
     "paper": paper_tables,
     "assumptions": assumptions,
     "check": power,
+    "dark_energy": dark_energy,
+    "emulator": emulator,
 }
+# The emulator's study needs CAMB and Planck's data, so it runs only by name.
+DEFAULT_STUDIES = [name for name in STUDIES if name != "emulator"]
 
 
 def validate(names: Sequence[str], plan: Plan, folder: Path, workers: int, progress: bool) -> Iterator[TextTable]:

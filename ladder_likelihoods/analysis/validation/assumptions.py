@@ -12,8 +12,8 @@ import pandas as pd
 from ladder_likelihoods.analysis.text_tables import TextTable, with_error
 from ladder_likelihoods.analysis.validation.histories import MB, RDRAG, History
 from ladder_likelihoods.analysis.validation.runs import curve_run, flat
-from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results, learn, mock_desi
-from ladder_likelihoods.components.posterior import posterior_moments
+from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
+from ladder_likelihoods.components.driver import posterior_moments
 from ladder_likelihoods.data.grb import read_bursts
 from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.probes.amati import PIVOT_ENERGY
@@ -48,16 +48,9 @@ def recover(packages: Packages, method: str, name: str, value: float) -> Result:
             likelihood = {"GRBAmati": {"data": _write_bursts(folder, history, injected), "z_split": 2.4}}
             params["amati_sigma"] = 0.4
         else:
-            likelihood = {"BAOCalibration": {"data": _write_bao(folder, history)}}
+            likelihood = {"BAOCalibration": {"data": write_bao(folder, mock_desi(history))}}
             params["rdrag"] = flat(100, 200, RDRAG, 1)
         return posterior_moments(curve_run(likelihood, params, model=str(folder / "curve.npz")))
-
-
-def _write_bao(folder: Path, history: History) -> Any:
-    data = mock_desi(history)
-    np.savetxt(folder / "mock_mean.txt", np.column_stack([data.z, data.values, data.observables]), "%s")
-    np.savetxt(folder / "mock_cov.txt", data.covariance)
-    return str(folder / "mock_mean.txt")
 
 
 def _write_bursts(folder: Path, history: History, injected: dict[str, float]) -> Any:

@@ -2,7 +2,12 @@
 
 from typing import Any
 
-Info = dict[str, Any]
+from ladder_likelihoods.components.driver import Info, read_yaml
+from ladder_likelihoods.files import shipped
+
+
+def shipped_run(name: str) -> Info:
+    return read_yaml(shipped("yaml", ".yaml")[name])
 
 
 def flat(low: float, high: float, start: float, step: float) -> Info:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,13 @@ def mock_desi(history: History, rng: np.random.Generator | None = None) -> BAODa
     data = read_bao("desi_dr2")
     values = BAOProbe.of(data).predict(history.transverse(data.z) / (1 + data.z), history.hubble(data.z), RDRAG)
     return replace(data, values=rng.multivariate_normal(values, data.covariance, method="cholesky") if rng else values)
+
+
+def write_bao(folder: Path, data: BAOData) -> Any:
+    """The path of these data as a pair of files in Cobaya's format."""
+    np.savetxt(folder / "mock_mean.txt", np.column_stack([data.z, data.values, data.observables]), "%s")
+    np.savetxt(folder / "mock_cov.txt", data.covariance)
+    return str(folder / "mock_mean.txt")
 
 
 @cache

@@ -1,0 +1,79 @@
+"""The run gp_dark_energy on noisy mocks of Pantheon+ and DESI DR2: does the band hold the true w(z)?"""
+
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ladder_likelihoods.analysis.bands import Band
+from ladder_likelihoods.analysis.chains import load_run
+from ladder_likelihoods.analysis.dark_energy import w_bands
+from ladder_likelihoods.analysis.text_tables import TextTable, with_error
+from ladder_likelihoods.analysis.validation.histories import History
+from ladder_likelihoods.analysis.validation.runs import shipped_run
+from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
+from ladder_likelihoods.components.driver import sample
+from ladder_likelihoods.jobs import Job, Result
+
+_Z = np.linspace(0.01, 2.33, 117)
+_HISTORIES = {
+    "w = -1": History(0.3),
+    "w = -0.8": History(0.3, lambda z: -0.8),
+    # A quintessence like that of Habib 2010, whose slides give no formula.
+    "w from -1 to -0.5 at z = 0.5": History(0.27, lambda z: -1 + 0.5 / (1 + np.exp((1 / (1 + z) - 2 / 3) / 0.05))),
+}
+
+
+def jobs(plan: Plan) -> dict[Any, Job]:
+    samples = 1500 if plan.quick else 30_000
+    return {
+        name: partial(_reconstruct, plan.packages, name, samples)
+        for name in list(_HISTORIES)[-1 if plan.quick else 0 :]
+    }
+
+
+def _reconstruct(packages: Packages, name: str, samples: int) -> Result:
+    history, catalogue, info = _HISTORIES[name], packages.catalogue("pantheonplus"), shipped_run("gp_dark_energy")
+    rng = np.random.default_rng(list(_HISTORIES).index(name))
+    m = history.magnitude(catalogue.z) + catalogue.covariance.cholesky() @ rng.standard_normal(len(catalogue))
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        learn(replace(catalogue, m=m), "gp").save(folder / "supernovae.npz")
+        info["likelihood"] = {
+            "ladder_likelihoods.Supernovae": {"model": str(folder / "supernovae.npz")},
+            "ladder_likelihoods.BAO": {"data": write_bao(folder, mock_desi(history, rng))},
+        }
+        sample(info, folder / "run", seed=0, Rminus1_stop=0, max_samples=samples)
+        run = load_run(folder / "run")
+    return {
+        "band": np.array(w_bands(run, _Z)["posterior"]),
+        "omegam": (run.samples.mean("omegam"), run.samples.std("omegam")),
+    }
+
+
+def report(results: Results) -> Report:
+    figure, rows = Figure(figsize=(4 * len(results), 3.5), layout="constrained"), []
+    for panel, (name, result) in zip(
+        figure.subplots(1, len(results), sharey=True, squeeze=False)[0], results.items(), strict=True
+    ):
+        band, truth = Band(*result["band"]), _HISTORIES[name].w(_Z) + 0 * _Z
+        held = [
+            np.mean((low <= truth) & (truth <= high))
+            for low, high in ((band.low68, band.high68), (band.low95, band.high95))
+        ]
+        rows.append(
+            [name, *(f"{share:.0%}" for share in held), f"{_HISTORIES[name].omegam:g}", with_error(*result["omegam"])]
+        )
+        band.draw(panel, _Z, "C0", "Posterior")
+        panel.plot(_Z, truth, "k--", label="Truth")
+        panel.set(xlabel="$z$", title=name)
+    figure.supylabel("$w(z)$")
+    headings = ["history", "in the 68% band", "in the 95% band", "true omegam", "found"]
+    return Report(
+        [TextTable("w(z): the share of 0.01 < z < 2.33 where the truth is in the band", headings, rows)],
+        {"dark_energy": figure},
+    )

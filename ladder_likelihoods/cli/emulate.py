@@ -1,0 +1,40 @@
+"""Build an emulator of a Cobaya theory. An interrupted build resumes, and mpiexec shares out the runs."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ladder_likelihoods.cli.options import add_force, add_packages_path, add_parallel_options
+from ladder_likelihoods.files import locate, require_writable, shipped, write_text
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", metavar="CONFIG", help="a YAML file with theory, params and products; or lcdm")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the emulator to write")
+    add_parallel_options(parser)
+    add_packages_path(parser)
+    add_force(parser)
+
+
+def execute(args: Namespace) -> None:
+    path = locate(args.config, shipped("yaml/emulators", ".yaml"), "emulator configuration")
+    report, figure, folder = (
+        args.output.with_name(args.output.stem + end) for end in ("_hold_out.txt", "_hold_out.png", "_runs")
+    )
+    for file in (args.output, report, figure):
+        require_writable(file, args.force)
+    if args.packages_path:
+        os.environ["COBAYA_PACKAGES_PATH"] = args.packages_path
+    from ladder_likelihoods.analysis.emulation import emulate, hold_out_figure, hold_out_table
+    from ladder_likelihoods.analysis.figure_files import save_figure
+    from ladder_likelihoods.components.driver import read_yaml
+    from ladder_likelihoods.cosmology.emulator.config import Config
+
+    build = emulate(Config.of(read_yaml(path)), folder, args.jobs, not args.quiet)
+    if build is None:
+        return
+    build.model.save(args.output)
+    table = hold_out_table(build).text()
+    write_text(report, table + "\n")
+    save_figure(hold_out_figure(build), [figure])
+    print(f"{table}\nWrote {args.output}, {report} and {figure}. The runs in {folder} may now be deleted.")

@@ -1,0 +1,162 @@
+"""The Cobaya theory that serves an emulator."""
+
+import math
+from typing import Any
+
+import numpy as np
+from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
+
+from ladder_likelihoods.arrays import Array, whole_number
+from ladder_likelihoods.components.base import Options
+from ladder_likelihoods.components.distances import DENSITIES, PRODUCTS, DistanceTheory
+from ladder_likelihoods.components.priors import require_within, unit_normal
+from ladder_likelihoods.components.redshifts import RedshiftPool
+from ladder_likelihoods.cosmology.emulator.config import power_kinds
+from ladder_likelihoods.cosmology.emulator.model import EmulatorModel, load_emulator
+from ladder_likelihoods.cosmology.emulator.outputs import (
+    BACKGROUND,
+    at_redshifts,
+    cosmology_of,
+    decode_spectra,
+    in_units,
+    scalar_names,
+)
+from ladder_likelihoods.cosmology.emulator.requests import require_power, spectra_needed
+from ladder_likelihoods.errors import InputError, require_choice
+
+_TOTAL = ("delta_tot", "delta_tot")
+_POWER = ("Pk_grid", "Pk_interpolator")
+_NOTICEABLE = 0.3  # sigma
+
+
+class Emulator(DistanceTheory):
+    r"""C_l, P(k) and derived parameters from Gaussian processes on principal components \cite{Habib:2007ca}."""
+
+    file_base_name = "emulator"
+    model: str
+    error_modes: int | str
+    content: EmulatorModel
+
+    @classmethod
+    def read(cls, options: Options) -> EmulatorModel:
+        return load_emulator(options["model"])
+
+    @classmethod
+    def _parameters(cls, options: Options, content: EmulatorModel) -> dict[str, Any]:
+        return {
+            name: unit_normal(rf"e_{{{index}}}")
+            for index, name in enumerate(_mode_names(options["error_modes"], content))
+        }
+
+    def _prepare(self, content: EmulatorModel) -> None:
+        super()._prepare(content)
+        self.extra_args = content.config.settings  # where other components look for a theory's fixed settings
+        self._config, self._modes = content.config, _mode_names(self.error_modes, content)
+        self._scalars = scalar_names(content.config)
+        self._spectra: tuple[str, ...] = ()
+        self._power_pool = RedshiftPool()
+        versions = ", ".join(f"{name} {version}" for name, version in content.provenance["theory_versions"].items())
+        self.mpi_info(
+            "Emulating %s in %s, with %d modes of its error.",
+            versions,
+            ", ".join(content.config.box.ranges),
+            len(self._modes),
+        )
+
+    def get_can_support_params(self) -> list[str]:
+        return [*self._config.box.ranges, *self._config.fixed, *BACKGROUND[3:]]
+
+    def get_can_provide_params(self) -> list[str]:
+        return [*self._config.derived, *(["H0", "ombh2", *DENSITIES] if self.content.has_distances else [])]
+
+    def initialize_with_params(self) -> None:
+        if missing := [name for name in self._config.box.ranges if name not in self.input_params]:
+            with self._reporting():
+                raise InputError(
+                    f"The emulator {self.model} needs {', '.join(missing)}. Add each to params: with a prior, a value, "
+                    "or as a function of others, such as As: {value: 'lambda logA: 1e-10 * np.exp(logA)'}."
+                )
+
+    def _admit(self, product: str, options: Any) -> None:
+        if product in PRODUCTS and product not in self._config.derived and not self.content.has_distances:
+            raise InputError(
+                f"The emulator {self.model} has no {product}: its theory's background is not one that Background knows."
+            )
+        super()._admit(product, options)
+        if product == "Cl":
+            self._spectra = max(self._spectra, spectra_needed(self._config, options), key=len)
+        elif product in _POWER:
+            require_power(self._config, options, self._power_pool.add(product, options), power_kinds(options))
+
+    def initialize_with_provider(self, provider: Any) -> None:
+        super().initialize_with_provider(provider)
+        self._plan()
+        self._expands = self.content.has_distances and not self._asked.isdisjoint(PRODUCTS)
+        with self._reporting():
+            self._require_built_for(provider.model.parameterization.constant_params())
+            require_within(provider.model, self._config.box.ranges, f"the emulator {self.model} was built")
+
+    def _require_built_for(self, constants: dict[str, float]) -> None:
+        built = dict(zip(self._scalars, self.content.blocks["scalars"].mean, strict=True)) | self._config.fixed
+        for name in set(self.input_params) - {*self._config.box.ranges, *self._modes}:
+            if not math.isclose(constants.get(name, math.nan), built[name], rel_tol=1e-3, abs_tol=1e-12):
+                raise InputError(
+                    f"The emulator {self.model} was built with {name} fixed at {built[name]:.4g}. Remove {name} from "
+                    "params, or build an emulator that varies it, with `ladder emulate`."
+                )
+
+    def calculate(self, state: dict[str, Any], want_derived: bool = True, **params: float) -> bool:
+        point = self._config.box.coordinates(params)
+        if not np.abs(point).max() <= 1 + 1e-7:
+            return False
+        errors, derived = [params[name] for name in self._modes], {}
+        scalars = (
+            dict(zip(self._scalars, self.content.predict("scalars", point, errors).tolist(), strict=True)) | params
+        )
+        if self._expands:
+            if not self._expand(state, cosmology_of(scalars), scalars["ombh2"]):
+                return False
+            derived = state["derived"]
+        state["derived"] = derived | {name: scalars[name] for name in ("H0", "ombh2", "TCMB", *self._config.derived)}
+        if self._spectra:
+            rows = slice(len(self._spectra) * (self._config.lmax - 1))
+            state["Cl"] = decode_spectra(self._spectra, self.content.predict("Cl", point, errors, rows))
+        if self._power_pool.z.size:
+            state["Pk"] = self.content.predict("Pk", point, errors).reshape(
+                len(self._config.power_kinds), len(self._config.power_z), -1
+            )
+        return True
+
+    def get_Cl(self, ell_factor: bool = False, units: str = "FIRASmuK2") -> dict[str, Array]:
+        return in_units(self.current_state["Cl"], ell_factor, units, self.current_state["derived"]["TCMB"])
+
+    def get_Pk_grid(self, var_pair: Any = _TOTAL, nonlinear: bool = True) -> tuple[Array, Array, Array]:
+        """k in 1/Mpc, the redshifts that were asked for, and P(z, k) in Mpc^3."""
+        config, z, kinds = self._config, self._power_pool.z, power_kinds({"nonlinear": nonlinear})
+        with self._reporting():
+            require_power(config, {"vars_pairs": [var_pair], "k_max": 0}, z, kinds)
+        return (
+            config.k,
+            z,
+            np.exp(at_redshifts(config.power_z, self.current_state["Pk"][config.power_kinds.index(kinds[0])], z)),
+        )
+
+    def get_Pk_interpolator(
+        self,
+        var_pair: Any = _TOTAL,
+        nonlinear: bool = True,
+        extrap_kmin: float | None = None,
+        extrap_kmax: float | None = None,
+    ) -> Any:
+        k, z, power = self.get_Pk_grid(var_pair, nonlinear)
+        return PowerSpectrumInterpolator(z, k, np.log(power), extrap_kmin, extrap_kmax, logP=True)
+
+
+def _mode_names(modes: int | str, emulator: EmulatorModel) -> list[str]:
+    available = len(emulator.error_sizes)
+    if isinstance(modes, str):
+        require_choice("value of error_modes", modes, ("auto", "all"))
+        modes = available if modes == "all" else int((emulator.error_sizes > _NOTICEABLE).sum())
+    if whole_number(modes, "error_modes", 0) > available:
+        raise InputError(f"error_modes: {modes} is more than the {available} that this emulator has. Use `all`.")
+    return [f"emulator_{index}" for index in range(modes)]

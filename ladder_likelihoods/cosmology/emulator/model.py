@@ -1,0 +1,74 @@
+"""A built emulator, and its file."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array, checksum
+from ladder_likelihoods.cosmology.emulator.config import Config
+from ladder_likelihoods.cosmology.emulator.outputs import scalar_names
+from ladder_likelihoods.cosmology.emulator.surrogate import Surrogate
+from ladder_likelihoods.curve.archive import damaged, read_archive, write_archive
+from ladder_likelihoods.files import PathLike, locate, shipped
+
+FORMAT_VERSION = 1
+_KIND = "emulator file"
+
+
+@dataclass(frozen=True, eq=False)
+class EmulatorModel:
+    """`errors` holds, for each block, rows that are independent modes of its error on the held-out runs."""
+
+    config: Config
+    blocks: dict[str, Surrogate]
+    errors: dict[str, Array]
+    error_sizes: Array  # of each mode, in sigma of a demanding experiment
+    has_distances: bool  # whether our background is the theory's
+    provenance: dict[str, Any]
+
+    @cached_property
+    def checksum(self) -> str:
+        return checksum(*(array for block in self.blocks.values() for array in (block.mean, block.heights)))
+
+    def predict(self, block: str, coordinates: Array, amplitudes: list[float], rows: slice = slice(None)) -> Array:
+        """The outputs of a block, moved along the leading modes of the error by these amplitudes."""
+        surrogate = self.blocks[block]
+        outputs = surrogate.outputs(surrogate.weights(coordinates), rows)
+        return outputs + np.dot(amplitudes, self.errors[block][: len(amplitudes), rows]) if amplitudes else outputs
+
+    def save(self, path: PathLike) -> None:
+        arrays = {
+            f"{name}/{part.name}": getattr(block, part.name)
+            for name, block in self.blocks.items()
+            for part in fields(block)
+        }
+        arrays |= {f"{name}/errors": modes for name, modes in self.errors.items()} | {"error_sizes": self.error_sizes}
+        metadata = {"config": self.config.source, "has_distances": self.has_distances, "provenance": self.provenance}
+        write_archive(path, _KIND, FORMAT_VERSION, metadata, arrays)
+
+
+def load_emulator(model: PathLike) -> EmulatorModel:
+    """A shipped emulator by name, or the one saved at a path."""
+    path = locate(model, shipped("trained/emulators", ".npz"), "emulator")
+    metadata, arrays = read_archive(path, _KIND, FORMAT_VERSION)
+    try:
+        config = Config.of(metadata["config"])
+        sizes = {"scalars": len(scalar_names(config)), "Cl": len(config.spectra) * (config.lmax - 1)}
+        sizes["Pk"] = len(config.power_kinds) * len(config.power_z) * len(config.k) if config.power_kinds else 0
+        names = [name for name, size in sizes.items() if size]
+        blocks = {name: Surrogate(*(arrays[f"{name}/{part.name}"] for part in fields(Surrogate))) for name in names}
+        errors = {name: arrays[f"{name}/errors"] for name in names}
+        found = EmulatorModel(
+            config, blocks, errors, arrays["error_sizes"], metadata["has_distances"], metadata["provenance"]
+        )
+        for name in names:
+            outputs = found.predict(name, np.zeros(len(config.box.ranges)), [0.0] * len(found.error_sizes))
+            if outputs.shape != (sizes[name],) or not np.isfinite(outputs).all():
+                raise ValueError(f"bad values in '{name}'")
+    except KeyError as error:
+        raise damaged(path, _KIND, f"it lacks {error}") from None
+    except (TypeError, ValueError, IndexError) as error:
+        raise damaged(path, _KIND, error) from None
+    return found

@@ -1,0 +1,54 @@
+"""Whether an emulator holds what a likelihood asks for."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.cosmology.emulator.config import Config
+from ladder_likelihoods.errors import InputError
+
+_REBUILD = "Build one that has it, with `ladder emulate`."
+# A spline through redshifts this close, in ln(1+z), keeps P(k) within 0.5%.
+_WIDEST_GAP = 0.16
+
+
+def spectra_needed(config: Config, request: Mapping[str, int]) -> tuple[str, ...]:
+    """The leading spectra of the emulator that cover a requirement of C_l."""
+    wanted = {name.lower().replace("et", "te"): lmax for name, lmax in request.items()}
+    for name, lmax in wanted.items():
+        if name not in config.spectra:
+            raise InputError(
+                f"The emulator has no spectrum {name}. It has: {', '.join(config.spectra) or 'none'}. {_REBUILD}"
+            )
+        if lmax > config.lmax:
+            raise InputError(
+                f"{name} is wanted up to l = {lmax}, but the emulator ends at l = {config.lmax}. {_REBUILD}"
+            )
+    return config.spectra[: 1 + max(map(config.spectra.index, wanted), default=-1)]
+
+
+def require_power(config: Config, request: Mapping[str, Any], z: Array, kinds: tuple[str, ...]) -> None:
+    if lacking := set(kinds) - set(config.power_kinds):
+        raise InputError(f"The emulator has no {lacking.pop()} P(k). {_REBUILD}")
+    if (
+        (np.ravel(request.get("vars_pairs") or "delta_tot") != "delta_tot").any()
+        or request.get("hubble_units")
+        or request.get("k_hunit")
+    ):
+        raise InputError("The emulator holds P(k) only for total matter, delta_tot, and only in units of Mpc.")
+    if request.get("k_max", 0) > config.k_max:
+        raise InputError(
+            f"P(k) is wanted up to k = {request['k_max']:g}, but it ends at {config.k_max:g} / Mpc. {_REBUILD}"
+        )
+    known = np.array(config.power_z)
+    dense = len(known) >= 4 and np.diff(np.log1p(known)).max() <= _WIDEST_GAP
+    held = (z >= known[0]) & (z <= known[-1]) if dense else np.isclose(z[:, None], known).any(axis=1)
+    if not held.all():
+        where = (
+            f"from z = {known[0]:g} to {known[-1]:g}"
+            if dense
+            else f"only at z = {', '.join(f'{at:g}' for at in known)}"
+        )
+        raise InputError(f"P(k) is wanted at z = {z[~held][0]:g}, but the emulator has it {where}. {_REBUILD}")

@@ -1,0 +1,57 @@
+# Planck, DESI DR2 and GRBs calibrated on Pantheon+, in flat LCDM with the emulator.
+theory:
+  ladder_likelihoods.Emulator: {model: lcdm}
+  ladder_likelihoods.LadderDistances: {model: pantheonplus, anchor: H0}
+
+likelihood:
+  planck_2018_highl_plik.TTTEEE_lite_native:
+  planck_2018_lowl.EE:
+  ladder_likelihoods.BAO: {data: desi_dr2}
+  ladder_likelihoods.GRBAmati: {data: a118, high_z: true}
+
+params:
+  # The priors must lie inside the emulator's ranges.
+  H0:
+    prior: {min: 64, max: 71.5}
+    ref: {dist: norm, loc: 68.2, scale: 0.1}
+    proposal: 0.2
+    latex: H_0
+  ombh2:
+    prior: {min: 0.0216, max: 0.0232}
+    ref: {dist: norm, loc: 0.0225, scale: 5e-05}
+    proposal: 0.0001
+    latex: \Omega_\mathrm{b} h^2
+  omch2:
+    prior: {min: 0.113, max: 0.127}
+    ref: {dist: norm, loc: 0.1182, scale: 0.0003}
+    proposal: 0.0005
+    latex: \Omega_\mathrm{c} h^2
+  logA:
+    prior: {min: 2.96, max: 3.14}
+    ref: {dist: norm, loc: 3.045, scale: 0.002}
+    proposal: 0.005
+    latex: \ln(10^{10} A_\mathrm{s})
+    drop: true
+  As: {value: 'lambda logA: 1e-10 * np.exp(logA)', derived: false}
+  ns:
+    prior: {min: 0.94, max: 0.99}
+    ref: {dist: norm, loc: 0.969, scale: 0.002}
+    proposal: 0.002
+    latex: n_\mathrm{s}
+  tau:
+    prior: {min: 0.02, max: 0.1}
+    ref: {dist: norm, loc: 0.056, scale: 0.002}
+    proposal: 0.003
+    latex: \tau
+  omegam: {latex: '\Omega_\mathrm{m}'}
+  rdrag: {latex: 'r_\mathrm{d}'}
+  sigma8: {latex: '\sigma_8'}
+
+sampler:
+  mcmc:
+    Rminus1_stop: 0.02
+    oversample_power: 0.4
+    learn_every: 60d
+    proposal_scale: 1.9
+
+output: chains/planck_fast/planck_fast
