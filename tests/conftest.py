@@ -1,7 +1,10 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
+from helpers import COMMAND
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.cli import main
@@ -35,6 +38,24 @@ def pantheonplus(packages):
 @pytest.fixture(scope="session")
 def curve():
     return ll.load("pantheonplus")
+
+
+@pytest.fixture
+def mpi(tmp_path):
+    """Run the command line as two MPI processes, and return what it prints."""
+    if not shutil.which("mpiexec"):
+        pytest.skip("needs MPI")
+    allow = ["ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"]
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("OMPI_", "PMIX_"))}
+    environment |= {f"OMPI_{name}": "1" for name in allow} | {"OMP_NUM_THREADS": "1"}
+
+    def run(*arguments, status=0):
+        command = ["mpiexec", "-n", "2", "--bind-to", "none", *COMMAND, *map(str, arguments)]
+        result = subprocess.run(command, cwd=tmp_path, env=environment, text=True, capture_output=True, timeout=600)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result.stdout + result.stderr
+
+    return run
 
 
 @pytest.fixture

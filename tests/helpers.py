@@ -1,10 +1,13 @@
 """Small Cobaya models, and expected values from outside the package."""
 
+import sys
+
 import numpy as np
 from astropy.cosmology import FlatLambdaCDM
 from cobaya import get_model
 from scipy.optimize import minimize
 
+COMMAND = [sys.executable, "-m", "ladder_likelihoods.cli"]
 LADDER = "ladder_likelihoods.LadderDistances"
 CALIBRATION = "ladder_likelihoods.BAOCalibration"
 GRB = "ladder_likelihoods.GRBAmati"

@@ -100,12 +100,26 @@ def test_train_then_predict(ladder):
     np.savetxt("sn.csv", np.column_stack([z, m]), delimiter=",", header="z,m")
     np.savetxt("cov.txt", covariance)
     status, output, _ = ladder(
-        "train", "sn.csv", "--covariance", "cov.txt", "--z-max", 0.9, "--seed", 3, "-o", "mine.npz"
+        "train",
+        "sn.csv",
+        "--covariance",
+        "cov.txt",
+        "--z-max",
+        0.9,
+        "--seed",
+        3,
+        "-o",
+        "mine.npz",
+        "--architecture",
+        "mlp",
+        "--support",
+        2,
     )
     assert status == 0
     assert f"for {(z <= 0.9).sum()} rows" in output
     curve = ll.load("mine.npz")
     assert (curve.provenance["seed"], curve.provenance["cuts"]) == (3, {"z_max": 0.9})
+    assert curve.weights["support_input.weight"].shape == (48, 2, 16)
     assert "--force" in ladder("train", "sn.csv", "--covariance", "cov.txt", "-o", "mine.npz")[2]
 
     table = np.genfromtxt(
@@ -157,6 +171,18 @@ def test_train_then_predict(ladder):
         (["predict"], {}, "Give redshifts"),
         (["train", "pantheonplsu", "-o", "x.npz"], {}, "Did you mean 'pantheonplus'"),
         (["train", "mine.yaml", "-o", "x.npz"], {}, "no rows of numbers"),
+        (["predict", "--chain", "nowhere"], {}, "no chains at nowhere"),
+        (["predict", "--expansion", "--model", "union3"], {}, "exactly one anchor"),
+        (["check", "desi"], {}, "Unknown data set 'desi'"),
+        (["check", "desi_dr2", "--model", "des_dovekie"], {}, "--z-max 1.27"),
+        (["mock", "--z-max", 3], {}, "past z_max = 2.45.*--extrapolate"),
+        (["mock", "--redshifts", 1, 3], {}, "past z_max = 2.45.*--extrapolate"),
+        (["mock", "bao", "--model", "union3"], {}, "Give --H0"),
+        (["mock", "-n", 10**9], {}, "past the limit"),
+        (["mock", "-o", "mine.yaml"], {}, "Unknown format"),
+        (["validate", "tables"], {}, "Unknown study 'tables'"),
+        (["validate", "-p", "nowhere"], {}, "cobaya-install"),
+        (["emulate", "mine.yaml", "-o", "x.npz"], {}, "Unknown entry"),
         (["plot", "nowhere"], {}, "no chains at nowhere"),
     ],
 )

@@ -1,10 +1,5 @@
 """The ways in which users drive Cobaya: minimize, evaluate, nested sampling, and MPI with resume."""
 
-import os
-import shutil
-import subprocess
-import sys
-
 import cobaya
 import dynesty
 import numpy as np
@@ -51,30 +46,12 @@ def test_a_nested_sampler_gives_the_evidence_of_a_direct_sum():
     assert sampler.results.logz[-1] == pytest.approx(expected, abs=3 * sampler.results.logzerr[-1])
 
 
-@pytest.fixture
-def mpi(tmp_path):
-    """Run `ladder run` as two MPI processes, and return what it prints."""
-    if not shutil.which("mpiexec"):
-        pytest.skip("needs MPI")
-    allow = ["ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"]
-    environment = {key: value for key, value in os.environ.items() if not key.startswith(("OMPI_", "PMIX_"))}
-    environment |= {f"OMPI_{name}": "1" for name in allow} | {"OMP_NUM_THREADS": "1"}
-
-    def run(*arguments, status=0):
-        command = ["mpiexec", "-n", "2", sys.executable, "-m", "ladder_likelihoods.cli", "run", *map(str, arguments)]
-        result = subprocess.run(command, cwd=tmp_path, env=environment, text=True, capture_output=True, timeout=600)
-        assert result.returncode == status, result.stdout + result.stderr
-        return result.stdout + result.stderr
-
-    return run
-
-
 def test_two_chains_converge_together_and_are_then_protected(mpi, tmp_path):
-    output = mpi("sn_bao_lcdm", "-o", "out")
+    output = mpi("run", "sn_bao_lcdm", "-o", "out")
     assert output.count("samples after 30% burn-in") == 1
     chains = {path: path.read_bytes() for path in (tmp_path / "out").glob("*.txt")}
     assert len(set(chains.values())) == 2
-    assert "already has chains" in mpi("sn_bao_lcdm", "-o", "out", status=2)
+    assert "already has chains" in mpi("run", "sn_bao_lcdm", "-o", "out", status=2)
     assert chains == {path: path.read_bytes() for path in chains}
 
 
@@ -84,7 +61,7 @@ def test_a_planck_run_samples_under_mpi_and_resumes(mpi, packages, tmp_path, nam
     for samples, flags in ((1, []), (2, ["--resume"])):
         info["sampler"]["mcmc"] |= {"max_samples": samples, "seed": 1, "measure_speeds": False}
         yaml_dump_file(str(tmp_path / f"{name}.yaml"), info, error_if_exists=False)
-        mpi(f"{name}.yaml", "-o", "out", "-p", packages, *flags)
+        mpi("run", f"{name}.yaml", "-o", "out", "-p", packages, *flags)
         lengths.append([np.loadtxt(tmp_path / "out" / f"{name}.{rank}.txt", ndmin=2) for rank in (1, 2)])
     for before, after in zip(*lengths, strict=True):
         assert (len(before), len(after)) == (1, 2)

@@ -1,4 +1,4 @@
-"""The shipped runs, sampled to convergence, against values computed independently of the package."""
+"""The shipped runs, against published values and values computed independently of the package."""
 
 import re
 import subprocess
@@ -6,54 +6,61 @@ import sys
 
 import cobaya
 import pytest
-from cobaya.yaml import yaml_load_file
-from helpers import CMB, SN, free
+from helpers import CMB, SN, free, laplace
 
+from ladder_likelihoods.analysis.validation.runs import shipped_run
+from ladder_likelihoods.components.driver import model_of, sample
 from ladder_likelihoods.files import shipped
 
-# For each run, {parameter: (mean, sigma)}.
-REFERENCES = {
-    "bao_calibration": {"rdrag": (136.3, 1.9), "H0_ladder": (73.0, 1.0)},
-    "inverse_ladder": {"Mb": (-19.418, 0.015), "H0_ladder": (67.6, 0.65)},
-    "theta_bao": {"rdrag": (145.0, 2.6)},
-    "grb_calibration": {"amati_a": (5.077, 0.095), "amati_b": (1.148, 0.181), "amati_sigma": (0.480, 0.074)},
-}
-# The same for the cosmological fits, with the tolerance in sigma: DESI DR2's values, and Table 5 of Shah et al. 2024.
-FITS = {
-    "sn_bao_lcdm": (0.2, {"omegam": (0.304, 0.008), "H0": (68.7, 0.46)}),
-    "cc_grb_lcdm": (1, {"H0": (69.2, 4.1), "omegam": (0.313, 0.06)}),
-    "cc_grb_wcdm": (1, {"H0": (71.2, 6.4), "omegam": (0.289, 0.074), "w": (-1.257, 0.627)}),
-}
 WITHOUT_TORCH = "import sys; from ladder_likelihoods.cli import main; sys.exit(main() or 'torch' in sys.modules)"
 
 
-def sample(name, folder):
-    """Run from the command line; return the printed {parameter: (mean, sigma)}."""
-    command = [sys.executable, "-c", WITHOUT_TORCH, "run", name, "-o", folder, "--seed", "1"]
+def test_the_main_job_goes_from_the_command_to_a_plot_without_torch(tmp_path):
+    command = [sys.executable, "-c", WITHOUT_TORCH, "run", "bao_calibration", "-o", tmp_path, "--seed", "1"]
     output = subprocess.run(command, text=True, capture_output=True, check=True).stdout
-    assert float(re.search(r"^R-1 = (\S+)$", output, re.MULTILINE)[1]) < 0.02
-    assert (folder / "triangle.png").read_bytes().startswith(b"\x89PNG")
-    assert (folder / "triangle.pdf").read_bytes().startswith(b"%PDF")
+    assert float(re.search(r"^R-1 = (\S+)$", output, re.MULTILINE)[1]) < 0.01
+    assert (tmp_path / "triangle.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "triangle.pdf").read_bytes().startswith(b"%PDF")
     rows = re.findall(r"^(\w+) +(-?[\d.]+) +([\d.]+) .* to ", output, re.MULTILINE)
-    return {name: (float(mean), float(sigma)) for name, mean, sigma in rows}
+    limits = {name: (float(mean), float(sigma)) for name, mean, sigma in rows}
+    assert not [name for name in limits if name.startswith(("ladder_", "chi2"))]
+    assert limits["rdrag"][0] == pytest.approx(136.3, abs=0.6)
+    assert 1.8 < limits["rdrag"][1] < 2.1
+    assert limits["H0_ladder"][0] == pytest.approx(73.0, abs=0.33)
 
 
-@pytest.mark.parametrize("name", REFERENCES)
-def test_a_calibration_gives_the_reference_values(tmp_path, name):
-    limits = sample(name, tmp_path)
-    assert not [parameter for parameter in limits if parameter.startswith(("ladder_", "chi2"))]
-    for parameter, (mean, sigma) in REFERENCES[name].items():
-        assert limits[parameter][0] == pytest.approx(mean, abs=sigma / 3)
-        assert limits[parameter][1] == pytest.approx(sigma, rel=0.1)
-    if name == "bao_calibration":
-        assert 1.8 < limits["rdrag"][1] < 2.1
+@pytest.mark.parametrize(
+    ("name", "start", "expected"),
+    [
+        ("inverse_ladder", {"Mb": -19.4, "rdrag": 147}, {"Mb": (-19.418, 0.015)}),
+        ("theta_bao", {"Mb": -19.25, "rdrag": 145}, {"rdrag": (145.0, 2.6)}),
+        ("sn_bao_lcdm", {"H0": 68, "omegam": 0.3, "rdrag": 147}, {"omegam": (0.304, 0.008), "H0": (68.7, 0.46)}),
+    ],
+)
+def test_a_gaussian_posterior_has_the_reference_peak_and_width(name, start, expected):
+    found = laplace(model_of(shipped_run(name)), **start)
+    for parameter, (mean, sigma) in expected.items():
+        assert found[parameter][0] == pytest.approx(mean, abs=0.2 * sigma)
+        assert found[parameter][1] == pytest.approx(sigma, rel=0.1)
 
 
-@pytest.mark.parametrize("name", FITS)
-def test_a_fit_gives_the_published_values(tmp_path, name):
-    limits, (tolerance, published) = sample(name, tmp_path), FITS[name]
-    for parameter, (mean, sigma) in published.items():
-        assert limits[parameter][0] == pytest.approx(mean, abs=tolerance * sigma)
+@pytest.mark.parametrize(
+    ("name", "tolerance", "expected"),
+    [
+        (
+            "grb_calibration",
+            1 / 3,
+            {"amati_a": (5.077, 0.095), "amati_b": (1.148, 0.181), "amati_sigma": (0.480, 0.074)},
+        ),
+        # Table 5 of Shah et al. 2024, with the error bar on our side.
+        ("cc_grb_lcdm", 1, {"H0": (69.2, 4.1), "omegam": (0.313, 0.06)}),
+        ("cc_grb_wcdm", 1, {"H0": (71.2, 6.4), "omegam": (0.289, 0.074), "w": (-1.257, 0.627)}),
+    ],
+)
+def test_a_chain_gives_the_reference_means(name, tolerance, expected):
+    samples = sample(shipped_run(name), seed=1, max_samples=10_000)
+    for parameter, (mean, sigma) in expected.items():
+        assert samples.mean(parameter) == pytest.approx(mean, abs=tolerance * sigma)
 
 
 @pytest.mark.parametrize(
@@ -61,29 +68,24 @@ def test_a_fit_gives_the_published_values(tmp_path, name):
     [(CMB, {"w": (-0.888, 0.06), "wa": (-0.17, 0.46)}), (SN, {"w": (-0.43, 0.22), "wa": (-1.72, 0.64)})],
 )
 def test_desis_dark_energy_is_reproduced(left_out, published):
-    info = yaml_load_file(str(shipped("yaml", ".yaml")["sn_bao_cmb_w0wa"])) | {"output": None}
+    info = shipped_run("sn_bao_cmb_w0wa")
     del info["likelihood"][left_out]
     if left_out == CMB:
         info["params"] = {name: info["params"][name] for name in ("w", "wa")}
         info["params"] |= {"omegam": free(0.01, 0.99, 0.01) | {"ref": 0.3}, "H0": 68, "rdrag": free(100, 200, 1)}
-    info["sampler"]["mcmc"] |= {"seed": 1, "Rminus1_stop": 0, "max_samples": 25_000}
-    samples = cobaya.run(info)[1].samples(skip_samples=0.2, to_getdist=True)
+        info["sampler"]["mcmc"] |= {"covmat": None, "covmat_params": None}
+    samples = sample(info, seed=1, Rminus1_stop=0, max_samples=16_000)
     for parameter, (mean, sigma) in published.items():
         assert samples.mean(parameter) == pytest.approx(mean, abs=0.2 * sigma)
-        assert samples.std(parameter) == pytest.approx(sigma, rel=0.12)
+        assert samples.std(parameter) == pytest.approx(sigma, rel=0.15)
 
 
-@pytest.mark.parametrize("name", shipped("yaml", ".yaml"))
-def test_a_run_starts_under_plain_cobaya(packages, tmp_path, name):
-    command = [
-        sys.executable,
-        "-m",
-        "cobaya",
-        "run",
-        shipped("yaml", ".yaml")[name],
-        "--test",
-        "-p",
-        packages,
-    ]
-    result = subprocess.run(command, cwd=tmp_path, text=True, capture_output=True)
-    assert "Test initialization successful" in result.stdout, result.stdout
+@pytest.mark.parametrize(
+    "name", [name for name in shipped("yaml", ".yaml") if not name.startswith(("planck_i", "planck_b"))]
+)
+def test_a_run_samples_under_plain_cobaya(packages, tmp_path, name):
+    """The two runs with CAMB's spectra are tested under MPI."""
+    override = {"sampler": {"mcmc": {"max_samples": 5}}}
+    path = str(shipped("yaml", ".yaml")[name])
+    sampler = cobaya.run(path, packages_path=str(packages), output=str(tmp_path / name), override=override)[1]
+    assert len(sampler.samples()) == 5

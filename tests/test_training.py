@@ -67,7 +67,7 @@ def test_the_saved_weights_reproduce_the_shipped_curve(curve, pantheonplus):
 
 def test_a_seed_fixes_the_result_and_other_seeds_agree():
     z, m, covariance = small_catalogue()
-    first, again, other = (ll.train(z, m, covariance, seed=s, progress=False, knots=12, members=24) for s in (1, 1, 2))
+    first, again, other = (ll.train(z, m, covariance, seed=s, progress=False, knots=8, support=4) for s in (1, 1, 2))
     assert first.checksum == again.checksum != other.checksum
     assert np.abs((first.magnitude(z) - other.magnitude(z)) / first.error(z)).max() < 0.03
     np.testing.assert_allclose(first.error(z), other.error(z), rtol=0.02)
@@ -77,7 +77,7 @@ def test_the_scatter_follows_the_noise_of_the_supernovae(capsys):
     rng = np.random.default_rng(3)
     z = rng.uniform(0.02, 1.2, 1500)
     sigma = 0.08 + 0.15 * z
-    curve = ll.train(z, magnitudes(LCDM, z) + sigma * rng.standard_normal(len(z)), np.diag(sigma**2))
+    curve = ll.train(z, magnitudes(LCDM, z) + sigma * rng.standard_normal(len(z)), errors=sigma)
     at = np.array([0.1, 0.5, 1.0])
     np.testing.assert_allclose(curve.scatter(at), 0.08 + 0.15 * at, rtol=0.08)
     assert (curve.error(at) < 0.15 * curve.scatter(at)).all()

@@ -3,11 +3,12 @@
 import logging
 import re
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from ladder_likelihoods import COMPONENTS
-from ladder_likelihoods.cli.options import add_packages_path
+from ladder_likelihoods.cli.options import add_packages_path, count
 from ladder_likelihoods.cli.plot import report
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, read_text, require_writable, shipped
@@ -21,7 +22,7 @@ _ADVICE = {
         "Add a cosmology under `theory`: ladder_likelihoods.Background, camb or classy."
     ),
     r"Requirement (Cl|Pk_\w+) of": "Add camb, classy or ladder_likelihoods.Emulator under `theory`.",
-    r"Requirement \w+ of \S+ is not provided": "No theory of this run has it. Add it under `params`, or change the theory.",
+    r"Requirement \w+ of \S+ is not provided": "Add it under `params`, or use a theory that has it.",
     r"Could not find anything to use input": "Remove it from `params`, correct its name, or add what uses it.",
     r"'ladder_likelihoods\.\w+' could not be found": f"Choose from: {', '.join(COMPONENTS)}.",
 }
@@ -36,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     again.add_argument("-f", "--force", action="store_true", help="delete this run's existing chains")
     again.add_argument("-r", "--resume", action="store_true", help="continue this run's existing chains")
     parser.add_argument("--seed", type=int, metavar="N", help="seed the sampler")
+    parser.add_argument("--max-samples", type=count, metavar="N", help="stop each chain at N samples, converged or not")
     add_packages_path(parser)
 
 
@@ -79,8 +81,8 @@ def _plan(path: Path, args: Namespace) -> tuple[dict[str, Any], Path]:
     }
     if args.packages_path:
         info["packages_path"] = args.packages_path
-    if args.seed is not None:
-        info["sampler"] = {name: {**(options or {}), "seed": args.seed} for name, options in info["sampler"].items()}
+    given = {name: getattr(args, name) for name in ("seed", "max_samples") if getattr(args, name) is not None}
+    info["sampler"] = {name: {**(options or {}), **given} for name, options in info["sampler"].items()}
     return info, root
 
 
@@ -88,6 +90,7 @@ def _sample(info: dict[str, Any], root: Path) -> None:
     import cobaya
     from cobaya import mpi
 
+    from ladder_likelihoods.analysis.chain_repair import kept_whole
     from ladder_likelihoods.analysis.chains import chain_files
 
     require_writable(Path(f"{root}.updated.yaml"), force=True)
@@ -99,7 +102,12 @@ def _sample(info: dict[str, Any], root: Path) -> None:
             "or choose another folder with -o."
         )
     _rehearse(info)
-    cobaya.run(info)
+    # Without chains, an earlier attempt left only its records, and Cobaya would refuse to start beside them.
+    if not exists and "mcmc" in info["sampler"]:
+        info = info | {"force": True, "resume": False}
+    with kept_whole(root, info["resume"]) if mpi.is_main_process() else nullcontext():
+        mpi.sync_processes()
+        cobaya.run(info)
 
 
 def _rehearse(info: dict[str, Any]) -> None:

@@ -45,7 +45,7 @@ def recover(packages: Packages, method: str, name: str, value: float) -> Result:
         folder = Path(scratch)
         learn(replace(catalogue, m=history.magnitude(catalogue.z) + dimming), method).save(folder / "curve.npz")
         if name.startswith("amati"):
-            likelihood = {"GRBAmati": {"data": _write_bursts(folder, history, injected), "z_split": 2.4}}
+            likelihood = {"GRBAmati": {"data": write_bursts(folder, history, injected), "z_split": 2.4}}
             params["amati_sigma"] = 0.4
         else:
             likelihood = {"BAOCalibration": {"data": write_bao(folder, mock_desi(history))}}
@@ -53,7 +53,7 @@ def recover(packages: Packages, method: str, name: str, value: float) -> Result:
         return posterior_moments(curve_run(likelihood, params, model=str(folder / "curve.npz")))
 
 
-def _write_bursts(folder: Path, history: History, injected: dict[str, float]) -> Any:
+def write_bursts(folder: Path, history: History, injected: dict[str, float]) -> Any:
     """A118's redshifts and peak energies, with 5% errors, exactly on an evolving relation."""
     bursts = read_bursts("a118")
     z, energy, x = bursts.z, bursts.peak_energy, np.log1p(bursts.z)

@@ -53,7 +53,7 @@ def _run(packages: Packages) -> dict[str, Any]:
 
 
 def _compare(info: dict[str, Any], points: list[dict[str, float]]) -> Result:
-    """Plik-lite's chi-squared and the whole log-posterior, with the emulator and with the theory that it was built from."""
+    """Plik-lite's chi-squared and the log-posterior, with the emulator and with the theory that it was built from."""
     theories = load_emulator("lcdm").config.theory | {
         name: block for name, block in info["theory"].items() if name != _EMULATOR
     }
@@ -70,7 +70,7 @@ def _compare(info: dict[str, Any], points: list[dict[str, float]]) -> Result:
 
 def _on_chain(packages: Packages, checksum: str, seed: int, count: int) -> Result:
     info = _run(packages)
-    samples = sample(info, seed=seed, **({"max_samples": 300} if count < 10 else {}))
+    samples = sample(info, seed=seed, max_samples=300 if count < 10 else np.inf)
     rows = np.random.default_rng(seed).choice(samples.numrows, count, p=samples.weights / samples.norm)
     names = list(model_of(info).parameterization.sampled_params())
     return _compare(info, [{name: samples[name][row] for name in names} for row in rows])

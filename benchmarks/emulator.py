@@ -1,0 +1,41 @@
+"""The shipped emulator against CAMB, and the two longest runs that need no Boltzmann code."""
+
+import numpy as np
+from timing import LADDER, command, compare, per_call, show
+
+from ladder_likelihoods.analysis.validation.runs import shipped_run
+from ladder_likelihoods.components.driver import model_of
+from ladder_likelihoods.cosmology.emulator.model import load_emulator
+
+EMULATOR = "ladder_likelihoods.Emulator"
+
+
+def steps(rng):
+    info = shipped_run("planck_fast")
+    camb = load_emulator("lcdm").config.theory | {
+        name: block for name, block in info["theory"].items() if name != EMULATOR
+    }
+    del info["params"]["sigma8"]  # or CAMB would compute P(k) too
+    models = {"emulator": model_of(info), "CAMB": model_of(info | {"theory": camb})}
+    points = [models["CAMB"].prior.reference(random_state=rng) for _ in range(5)]
+    compare(
+        "The log-posterior of planck_fast",
+        per_call({name: model.logpost for name, model in models.items()}, points, 15),
+        "emulator",
+    )
+
+    def spectra(theory):
+        params = {name: info["params"][name] for name in ("H0", "ombh2", "omch2", "logA", "As", "ns", "tau")}
+        model = model_of({"theory": theory, "likelihood": {"one": None}, "params": params})
+        model.add_requirements({"Cl": dict.fromkeys(("tt", "te", "ee"), 2508)})
+        return lambda point: (model.logpost(point[:6]), model.provider.get_Cl(ell_factor=True))
+
+    functions = {"emulator": spectra({EMULATOR: None}), "CAMB": spectra(load_emulator("lcdm").config.theory)}
+    compare("TT, TE and EE through Cobaya", per_call(functions, points, 15), "emulator")
+
+
+if __name__ == "__main__":
+    steps(np.random.default_rng(0))
+    print()
+    for name in ("planck_fast", "gp_dark_energy"):
+        show(f"ladder run {name}", command(*LADDER, "run", name, "--seed", 0)[0])

@@ -1,0 +1,104 @@
+"""Every snippet of the manual, and the notebook. Long commands are cut short, and a few are only parsed."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pytest
+from cobaya.tools import recursive_update
+from cobaya.yaml import yaml_load
+from helpers import CC, PLANCK, THEORIES
+from nbclient import NotebookClient
+
+from ladder_likelihoods.cli import build_parser
+from ladder_likelihoods.components.driver import model_of
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SNIPPET = re.compile(r"(?:<!-- (add to|save): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+PLIK = {"planck_2018_highl_plik.TTTEEE_lite_native": None}
+USERS_RUNS = {
+    "camb": {"theory": THEORIES["camb"], "likelihood": {"bao.desi_dr2": None}, "params": PLANCK},
+    "classy": {
+        "theory": THEORIES["classy"],
+        "likelihood": {CC: None},
+        "params": {"H0": 68, "omega_b": 0.022, "omega_cdm": 0.12},
+    },
+    "planck": {
+        "theory": THEORIES["camb"],
+        "likelihood": PLIK,
+        "params": PLANCK | {"As": 2.1e-9, "ns": 0.96, "tau": 0.05},
+    },
+}
+SHORTER = {"run": ["--max-samples", "300"], "train": ["--method", "gp"], "emulate": ["-j", "1"]}
+# These set up an environment or run a long study. scripts/check_installs and the benchmarks have them.
+NOT_HERE = (
+    "#",
+    "export ",
+    "python -m venv",
+    "pip install",
+    ". ",
+    "tests/run",
+    "python benchmarks/",
+    "git clone",
+    "cd ",
+)
+
+
+def run_line(line, ladder):
+    words = shlex.split(line.removeprefix("srun "), comments=True)
+    if words[0].startswith("cobaya-"):
+        subprocess.run([Path(sys.executable).with_name(words[0]), *words[1:]], check=True)
+    elif words[1] == "validate" or "planck_bao_grb" in words:
+        assert build_parser().parse_args(words[1:]).command == words[1]
+    else:
+        assert words[0] == "ladder"
+        status, _, errors = ladder(*words[1:], *SHORTER.get(words[1], []))
+        assert status == 0, errors
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name)
+def test_the_snippets_of_a_page_run(page, ladder, packages, monkeypatch):
+    monkeypatch.setenv("COBAYA_PACKAGES_PATH", str(packages))
+    shutil.copy(packages.parent / "data/quasars/lusso2020.txt", ".")
+    namespace = {}
+    for action, target, language, text in SNIPPET.findall(page.read_text()):
+        if action == "save":
+            Path(target).write_text(text)
+        elif language == "python":
+            exec(text, namespace)
+        elif language == "yaml":
+            model = model_of(recursive_update(USERS_RUNS[target] if target else {}, yaml_load(text)))
+            assert np.isfinite(model.logpost(model.prior.reference(random_state=np.random.default_rng(0))))
+        else:
+            assert language == "bash"
+            for line in text.splitlines():
+                if not line.startswith(NOT_HERE):
+                    run_line(line, ladder)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_of_a_page_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (file or page.name)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for name in [name for name in os.environ if name.startswith(("OMPI_", "PMIX_"))]:
+        monkeypatch.delenv(name)
+    notebook = NotebookClient(
+        nbformat.read(ROOT / "docs/tutorial.ipynb", 4), resources={"metadata": {"path": tmp_path}}
+    ).execute()
+    printed = "".join(output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", []))
+    assert float(re.search(r"r_d = ([\d.]+)", printed)[1]) == pytest.approx(136.3, abs=0.7)
