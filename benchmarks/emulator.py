@@ -25,7 +25,10 @@ def steps(rng):
     )
 
     def spectra(theory):
-        params = {name: info["params"][name] for name in ("H0", "ombh2", "omch2", "logA", "As", "ns", "tau")}
+        params = {
+            name: info["params"][name]
+            for name in ("theta_MC_100", "cosmomc_theta", "ombh2", "omch2", "logA", "As", "ns", "tau")
+        }
         model = model_of({"theory": theory, "likelihood": {"one": None}, "params": params})
         model.add_requirements({"Cl": dict.fromkeys(("tt", "te", "ee"), 2508)})
         return lambda point: (model.logpost(point[:6]), model.provider.get_Cl(ell_factor=True))

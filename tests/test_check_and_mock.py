@@ -103,7 +103,18 @@ def test_mock_bao_load_in_cobaya_and_give_back_their_sound_horizon(ladder, packa
     assert Path("bao.txt").read_text().count("# extrapolated") == 4
     params = {"H0": 73, "omegam": 0.33, "rdrag": 141}
     stock = chi2s(
-        cosmology_model({"bao.generic": {"measurements_file": str(Path("bao.txt").absolute())}}, params, packages), {}
+        cosmology_model(
+            {
+                "bao.generic": {
+                    "measurements_file": str(Path("bao.txt").absolute()),
+                    "cov_file": None,
+                    "invcov_file": None,
+                }
+            },
+            params,
+            packages,
+        ),
+        {},
     )
     assert chi2s(cosmology_model({BAO: {"data": "bao.txt"}}, params), {})[BAO] == pytest.approx(stock["bao.generic"])
     model = ladder_model(

@@ -19,7 +19,7 @@ from ladder_likelihoods.cosmology.emulator.surrogate import Surrogate
 from ladder_likelihoods.files import shipped
 
 EMULATOR, PLIK = "ladder_likelihoods.Emulator", "planck_2018_highl_plik.TTTEEE_lite_native"
-SIX = PLANCK | {"As": 2.1e-9, "ns": 0.965, "tau": 0.054}
+SIX = {"cosmomc_theta": 0.0104092, "ombh2": 0.02237, "omch2": 0.12, "As": 2.1e-9, "ns": 0.965, "tau": 0.054}
 QUICK = {
     "theory": {"camb": {"path": "global"}},
     "params": {"H0": [60, 75], "omch2": {"min": 0.1, "max": 0.14}, "ombh2": 0.022},
@@ -49,7 +49,7 @@ def test_a_surrogate_learns_a_smooth_function():
         return np.sin(np.outer(1 + 0.3 * points[:, 0], np.linspace(0, 5, 50))) * np.exp(0.5 * points[:, 1:2])
 
     design, tests = orthogonal_latin_hypercube(49, 2, 0), np.random.default_rng(0).uniform(-0.9, 0.9, (20, 2))
-    surrogate = Surrogate.of(design, function(design), 1)
+    surrogate = Surrogate.of(design, function(design), np.arange(50) // 25, 1)
     np.testing.assert_allclose(
         [surrogate.outputs(surrogate.weights(test)) for test in tests], function(tests), atol=1e-3
     )
@@ -58,8 +58,8 @@ def test_a_surrogate_learns_a_smooth_function():
 def test_the_shipped_emulator_gives_cambs_products(packages):
     params = (
         SIX
-        | {"H0": free(66, 70), "omch2": free(0.115, 0.125), "A_planck": 1}
-        | dict.fromkeys(["rdrag", "thetastar", "omegam"])
+        | {"cosmomc_theta": free(0.0104, 0.01042), "omch2": free(0.115, 0.125), "A_planck": 1}
+        | dict.fromkeys(["rdrag", "thetastar", "omegam", "H0"])
     )
     likelihoods, z = {PLIK: None, "planck_2018_lowl.EE": None, BAO: None}, [0, 0.4, 1.1, 2.8]
     spectra, power = (
@@ -74,10 +74,10 @@ def test_the_shipped_emulator_gives_cambs_products(packages):
     )
     camb.add_requirements(spectra)
     matter.add_requirements(power)
-    for values in ([67.36, 0.12], [68.3, 0.1178]):
+    for values in ([0.0104092, 0.12], [0.010412, 0.1178]):
         found, expected = (model.logposterior(values, as_dict=True) for model in (ours, camb))
         assert found["loglikes"] == pytest.approx(expected["loglikes"], abs=0.1)
-        for name in ("rdrag", "thetastar", "omegam"):
+        for name in ("rdrag", "thetastar", "omegam", "H0"):
             assert found["derived"][name] == pytest.approx(expected["derived"][name], rel=1e-5)
     for options in ({}, {"ell_factor": True}, {"units": "1"}, {"units": "K2", "ell_factor": True}):
         mine, theirs = ours.provider.get_Cl(**options), camb.provider.get_Cl(**options)
@@ -98,8 +98,11 @@ def test_the_shipped_emulator_gives_cambs_products(packages):
 
 def test_it_serves_the_curve_and_the_summary_as_background_does():
     likelihoods, curve = {CALIBRATION: None, CMB: None}, {LADDER: {"anchor": "H0"}}
-    ours = get_model({"theory": {EMULATOR: None} | curve, "likelihood": likelihoods, "params": SIX | {"mnu": 0.06}})
-    theirs = get_model({"theory": {BACKGROUND: None} | curve, "likelihood": likelihoods, "params": PLANCK})
+    ours = get_model(
+        {"theory": {EMULATOR: None} | curve, "likelihood": likelihoods, "params": SIX | {"mnu": 0.06, "H0": None}}
+    )
+    H0 = ours.logposterior(point(ours), as_dict=True)["derived"]["H0"]
+    theirs = get_model({"theory": {BACKGROUND: None} | curve, "likelihood": likelihoods, "params": PLANCK | {"H0": H0}})
     assert ours.loglikes(point(ours))[0] == pytest.approx(theirs.loglikes(point(theirs))[0], abs=0.03)
 
 
@@ -124,11 +127,12 @@ LOG_A = {"logA": free(1.61, 3.91) | {"drop": True}, "As": "lambda logA: 1e-10 * 
 @pytest.mark.parametrize(
     ("params", "needs", "options", "message"),
     [
-        (SIX | {"H0": free(40, 100)}, None, {}, "H0 has a prior from 40 to 100.*only from 64 to 71.5"),
+        (SIX | {"ns": free(0.8, 1.2)}, None, {}, "ns has a prior from 0.8 to 1.2.*only from 0.94 to 0.99"),
         (SIX | {"tau": {"prior": {"dist": "norm", "loc": 0.05, "scale": 0.02}}}, None, {}, "tau has a prior"),
         (SIX | LOG_A, None, {}, "As has a prior from"),
         (SIX | {"ns": 1.0}, None, {}, "ns is 1"),
-        (PLANCK, None, {}, "needs As, ns, tau"),
+        (PLANCK, None, {}, "needs cosmomc_theta, As, ns, tau"),
+        (SIX | {"H0": 70}, None, {}, "computes H0 from"),
         (SIX | {"omk": free(-0.1, 0.1)}, None, {}, "built with omk fixed at 0"),
         (SIX | {"mnu": 0.1}, None, {}, "built with mnu fixed at 0.06"),
         (SIX, {"Cl": {"tt": 4000}}, {}, "ends at l = 2508"),
@@ -177,7 +181,7 @@ def test_a_killed_build_resumes_under_mpi(tmp_path, mpi):
 
 
 def test_class_is_emulated_under_its_own_names(ladder):
-    theory = {"classy": {"path": "global", "extra_args": {"N_ncdm": 1, "m_ncdm": 0.06, "N_ur": 2.0308}}}
+    theory = {"classy": {"path": "global"}}
     products = {"Cl": {"tt": 60}, "Pk_grid": {"z": [0, 1], "k_max": 0.1, "nonlinear": False}, "derived": ["rs_drag"]}
     config = configure(
         theory=theory, params={"h": [0.65, 0.72], "omega_b": 0.022}, products=products, runs=8, hold_out=4
@@ -186,7 +190,7 @@ def test_class_is_emulated_under_its_own_names(ladder):
     needs = {name: products[name] for name in ("Cl", "Pk_grid")} | {"angular_diameter_distance": {"z": [1.5]}}
     ours = emulated(None, {"h": 0.7}, needs, model="class.npz")
     theirs = get_model({"theory": theory, "likelihood": {BAO: None}, "params": {"h": 0.7, "omega_b": 0.022}})
-    theirs.add_requirements(needs)
+    theirs.add_requirements(needs | {"Pk_interpolator": products["Pk_grid"]})
     for model in (ours, theirs):
         model.logpost([])
     assert ours.provider.get_angular_diameter_distance(1.5) == pytest.approx(
@@ -199,14 +203,14 @@ def test_class_is_emulated_under_its_own_names(ladder):
 
 
 def test_failed_points_are_reported_and_too_many_are_refused(ladder):
-    params = {"H0": 68, "ombh2": 0.022, "omch2": 0.12}
+    params = {"H0": 68, "ombh2": 0.022, "omch2": 0.12, "w": -0.9}  # CAMB refuses w + wa > 0
     status, output, _ = ladder(
-        "emulate", configure(params=params | {"mnu": [-0.02, 1]}, runs=49), "-o", "few.npz", "-j", 1, "-q"
+        "emulate", configure(params=params | {"wa": [0, 0.92]}, runs=49), "-o", "few.npz", "-j", 1, "-q"
     )
     assert status == 0
-    assert "Failed: mnu = -" in output
+    assert "Failed: wa = 0.9" in output
     status, _, errors = ladder(
-        "emulate", configure(params=params | {"mnu": [-0.5, 1]}, runs=9), "-o", "many.npz", "-j", 1, "-q"
+        "emulate", configure(params=params | {"wa": [0, 1.5]}, runs=9), "-o", "many.npz", "-j", 1, "-q"
     )
     assert status == 2
     assert "Narrow the ranges" in errors

@@ -40,8 +40,8 @@ def test_a_model_of_format_1_opens_whole():
     model, z = ll.load(FIXTURES / "model_v1.npz"), np.array([0.05, 0.4, 0.9])
     assert model.magnitude(z) == pytest.approx(magnitudes(LCDM, z), abs=0.004)
     assert model.hubble(z, Mb=-19.35) == pytest.approx(LCDM.H(z).value, rel=0.01)
-    assert model.checksum == "MODELSUM"
-    assert (model.provenance["seed"], len(model.trained_z), len(model.weights)) == (0, 60, NWEIGHTS)
+    assert model.checksum == "sha256-e3b49bba7220706a"
+    assert (model.provenance["seed"], len(model.trained_z), len(model.weights)) == (0, 60, 17)
     supernovae = cosmology_model({SN: {"model": str(FIXTURES / "model_v1.npz")}}, {"H0": 70, "omegam": 0.3})
     assert supernovae.logpost([]) == pytest.approx(0, abs=1e-3)
 

@@ -63,6 +63,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         "# total covariance\n" + matrix_text(COV, ","),
         matrix_text(COV, ";").replace(".", ","),
         matrix_text(COV, "\n"),
+        "sep=,\nCovariance, May 2026\n,,\n" + matrix_text(COV, ","),
         "12\n" + matrix_text(COV, "\n"),
     ],
 )
@@ -108,7 +109,9 @@ def test_moduli_are_known_by_their_values(tmp_path):
         (table().replace(str(M[3]), '"22,123"'), None, "line 5: m = '22,123'"),
         ("", None, "no rows of numbers"),
         (table(), matrix_text(COV[1:, 1:]), r"wrong size: 121 numbers \(a 11 x 11 matrix\)"),
-        (table(), "a b\n" + matrix_text(COV), "numbers only"),
+        (table(), matrix_text(COV) + "\na b", "numbers only"),
+        (table().replace(str(Z[0]), "#N/A"), None, "line 2: z = '#N/A'"),
+        (table() + "Mean,0.5,22.5\n", None, "line 14: 'Mean' is a summary"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, matrix, message):

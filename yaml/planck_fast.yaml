@@ -11,11 +11,13 @@ likelihood:
 
 params:
   # The priors must lie inside the emulator's ranges.
-  H0:
-    prior: {min: 64, max: 71.5}
-    ref: {dist: norm, loc: 68.2, scale: 0.1}
-    proposal: 0.2
-    latex: H_0
+  theta_MC_100:
+    prior: {min: 1.039, max: 1.043}
+    ref: {dist: norm, loc: 1.0411, scale: 0.0001}
+    proposal: 0.0002
+    latex: 100\theta_\mathrm{MC}
+    drop: true
+  cosmomc_theta: {value: 'lambda theta_MC_100: 0.01 * theta_MC_100', derived: false}
   ombh2:
     prior: {min: 0.0216, max: 0.0232}
     ref: {dist: norm, loc: 0.0225, scale: 5e-05}
@@ -43,6 +45,7 @@ params:
     ref: {dist: norm, loc: 0.056, scale: 0.002}
     proposal: 0.003
     latex: \tau
+  H0: {latex: H_0}
   omegam: {latex: '\Omega_\mathrm{m}'}
   rdrag: {latex: 'r_\mathrm{d}'}
   sigma8: {latex: '\sigma_8'}

@@ -53,5 +53,5 @@ def dark_energy_figures(run: Run) -> dict[str, Figure]:
     bands["posterior"].draw(panel, z, "C0", "Posterior")
     panel.axhline(-1, color="k", ls="--", lw=0.8)
     panel.set(xlabel="$z$", ylabel="$w(z)$", xlim=z[[0, -1]])
-    panel.legend(frameon=False, title="Median, 68% and 95%")
+    panel.legend(frameon=False, title="Median, 68% and 95%", loc="lower left")
     return {"w_of_z": figure}

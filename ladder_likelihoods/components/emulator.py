@@ -64,7 +64,7 @@ class Emulator(DistanceTheory):
         )
 
     def get_can_support_params(self) -> list[str]:
-        return [*self._config.box.ranges, *self._config.fixed, *BACKGROUND[3:]]
+        return [*self._config.box.ranges, *self._config.fixed, *BACKGROUND]
 
     def get_can_provide_params(self) -> list[str]:
         return [*self._config.derived, *(["H0", "ombh2", *DENSITIES] if self.content.has_distances else [])]
@@ -99,6 +99,14 @@ class Emulator(DistanceTheory):
     def _require_built_for(self, constants: dict[str, float]) -> None:
         built = dict(zip(self._scalars, self.content.blocks["scalars"].mean, strict=True)) | self._config.fixed
         for name in set(self.input_params) - {*self._config.box.ranges, *self._modes}:
+            if (
+                name in self._scalars
+                and self.content.blocks["scalars"].basis[:, self._scalars.index(name)].any()
+                and name not in self._config.fixed
+            ):
+                raise InputError(
+                    f"The emulator {self.model} computes {name} from its own parameters. Remove it from params, or make it derived."
+                )
             if not math.isclose(constants.get(name, math.nan), built[name], rel_tol=1e-3, abs_tol=1e-12):
                 raise InputError(
                     f"The emulator {self.model} was built with {name} fixed at {built[name]:.4g}. Remove {name} from "

@@ -49,8 +49,7 @@ def read_bursts(source: Any, fluence_unit: float = 1.0, columns: Any = None) -> 
         )
     names = table.names(("name", "GRB", "id"), [f"{table.unit}{line}" for line in table.lines])
     # A spreadsheet turns the date 090323 into 90323.
-    names = np.array(
-        [match[1].zfill(6) if (match := re.fullmatch(r"(\d{5,6})([.,]0)?", name)) else name for name in names]
-    )
+    if np.median(np.char.str_len(names)) >= 5:
+        names = np.array([re.sub(r"^(\d{3,6})([.,]0)?$", lambda date: date[1].zfill(6), name) for name in names])
     table.refuse_repeats(table.find(["name"]) or table.headings[0], names)
     return Bursts(names, z, peak[0], peak[1], fluence, fluence_error, path.stem)

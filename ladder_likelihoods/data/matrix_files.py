@@ -1,5 +1,6 @@
 """Covariance files, in the forms in which they are published."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,8 @@ from ladder_likelihoods.data.table import Table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike, open_text
 
+# Leading lines that are empty or start with a word.
+_TITLE = re.compile(r"([ \t,;|]*(?!nan|inf)([^\W\d].*)?\n)*", re.IGNORECASE)
 _CHUNK = 1 << 22  # characters
 # SNANA packs covariances and their inverses alike. No supernova has a variance this large, or a weight this small.
 _LEAST_WEIGHT = 2.0
@@ -135,10 +138,11 @@ def _plain_text(path: PathLike) -> Iterator[str]:
     decimal_comma = None
     with open_text(path) as stream:
         while text := stream.read(_CHUNK) + stream.readline():
-            text = text.replace("\N{MINUS SIGN}", "-").replace('"', "")
+            text = text.replace("\N{MINUS SIGN}", "-").replace('"', "").replace("`", "")
             if "#" in text:
                 text = "\n".join(line.partition("#")[0] for line in text.splitlines())
             if decimal_comma is None:
+                text = text[_TITLE.match(text).end() :]  # type: ignore[union-attr]
                 # Without a point anywhere, commas part the numbers only if nothing else does.
                 decimal_comma = "." not in text and all(
                     cell.count(",") <= 1 for cell in text[:10_000].replace(";", " ").replace("|", " ").split()

@@ -11,6 +11,7 @@ from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 from ladder_likelihoods.errors import InputError
 
 _MISSING_VALUE_FLAGS = (-9.0, -99.0, -999.0, -9999.0)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _UNIT = re.compile(r"(?<=\w)\s*[(\[].*[)\]]$")
 
 
@@ -26,7 +27,7 @@ class Table:
     column: Callable[[int], Labels]
     lines: Indices
     unit: str = "line"
-    # A comma is a decimal mark only in a table whose numbers never use a point: '1,221' could be a thousand.
+    # '1,221' could be a thousand, unless no number of the table has a point, or its column shows otherwise.
     decimal_comma: bool = False
     chosen: Mapping[str, str] = field(default_factory=dict)
 
@@ -68,7 +69,9 @@ class Table:
     def numbers(self, heading: str, positive: bool = False) -> Array:
         """A column as finite floats."""
         spelt = np.char.replace(self.text(heading), "\N{MINUS SIGN}", "-")
-        spelt = np.char.replace(spelt, ",", ".") if self.decimal_comma else spelt
+        commas = spelt[np.char.find(spelt, ",") >= 0].tolist()
+        if commas and (self.decimal_comma or not (_has_point(spelt) or all(map(_THOUSANDS.fullmatch, commas)))):
+            spelt = np.char.replace(spelt, ",", ".")
         self.refuse(heading, ~np.isfinite(pd.to_numeric(spelt, errors="coerce")), "is not a plain, finite number")
         values = spelt.astype(float)
         self.refuse(heading, np.isin(values, _MISSING_VALUE_FLAGS), "marks a missing value")
@@ -102,6 +105,10 @@ class Table:
         """Stop at a row whose entries in all these columns are those of an earlier one."""
         repeated = pd.DataFrame(dict(enumerate(columns))).duplicated().to_numpy()
         self.refuse(heading, repeated, "is in a row that is listed twice, so it would count twice")
+
+
+def _has_point(cells: Labels) -> bool:
+    return bool((np.char.find(cells, ".") >= 0).any())
 
 
 def fold(heading: str) -> str:

@@ -13,7 +13,10 @@ from ladder_likelihoods.errors import InputError
 _SEPARATORS = ("\t", ";", "|", ",", None)  # None stands for runs of blanks
 _LONGEST_PREAMBLE = 1000  # lines
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_FILLER = ' \t,;|"-=+'  # a line of these alone is an empty row or a rule
+_FILLER = ' \t,;|"-=+`'  # a line of these alone is an empty row or a rule
+# A spreadsheet's error codes also start with '#', but a row that holds one must not vanish as a comment.
+_COMMENT = re.compile(r'(^"?|\s)#(?!N/A|DIV/0|VALUE!|REF!|NAME\?|NUM!|NULL!).*')
+_SUMMARY = re.compile(r"(grand )?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
 
 Lines = list[tuple[int, str]]
 Layouts = Sequence[Sequence[str]]
@@ -27,7 +30,7 @@ def parse_text(source: str, text: str, key: Sequence[str], default_headings: Lay
     """
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(_FILLER)]
     separator, headings, start = _layout(source, lines, key, default_headings)
-    body = [(number, line.partition(" #")[0]) for number, line in lines[start:] if not _is_comment(line)]
+    body = [(number, _without_comment(line)) for number, line in lines[start:] if not _is_comment(line)]
     while not any(map(_NUMBER.fullmatch, _split(body[0][1], separator))):
         del body[0]
     width, points = len(headings), False
@@ -37,6 +40,10 @@ def parse_text(source: str, text: str, key: Sequence[str], default_headings: Lay
             raise InputError(
                 f"{source}, line {number}: {len(row)} values under {width} columns. Correct that row, or start it "
                 "with '#' if it is a comment."
+            )
+        if _SUMMARY.fullmatch(row[0]):
+            raise InputError(
+                f"{source}, line {number}: '{row[0]}' is a summary and not a measurement. Remove that row."
             )
         points = points or any("." in cell and _NUMBER.fullmatch(cell) for cell in row)
 
@@ -54,7 +61,7 @@ def _layout(
     fault = f"{source} holds no rows of numbers. Save the table as CSV or plain text, in UTF-8."
     for separator in _SEPARATORS:
         head = ((i, line) for i, (_, line) in enumerate(lines[:_LONGEST_PREAMBLE]) if not _is_comment(line))
-        rows = ((i, _split(line.partition(" #")[0], separator)) for i, line in head)
+        rows = ((i, _split(_without_comment(line), separator)) for i, line in head)
         first, row = next(((i, row) for i, row in rows if _mostly_numbers(row)), (0, []))
         if not row:
             continue
@@ -91,7 +98,11 @@ def _split(line: str, separator: str | None, most: int = -1) -> list[str]:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(' \t"').startswith("#")
+    return not _without_comment(line).strip(' \t"')
+
+
+def _without_comment(line: str) -> str:
+    return _COMMENT.sub("", line) if "#" in line else line
 
 
 def _mostly_numbers(cells: list[str]) -> bool:

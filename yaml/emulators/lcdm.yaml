@@ -5,7 +5,8 @@ theory:
     extra_args: {lens_potential_accuracy: 1, num_massive_neutrinos: 1}
 
 params:
-  H0: {min: 64, max: 71.5}
+  # In place of H0, whose range would move the peaks so far that CAMB's own noise shows in Planck's chi2.
+  cosmomc_theta: {min: 0.01039, max: 0.01043}
   ombh2: {min: 0.0216, max: 0.0232}
   omch2: {min: 0.113, max: 0.127}
   As: {min: 1.92e-9, max: 2.32e-9, log: true}

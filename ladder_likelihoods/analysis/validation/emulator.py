@@ -19,7 +19,7 @@ from ladder_likelihoods.cosmology.emulator.model import load_emulator
 from ladder_likelihoods.jobs import Job, Result
 
 _EMULATOR, _PLIK = "ladder_likelihoods.Emulator", "planck_2018_highl_plik.TTTEEE_lite_native"
-_SIX = ("H0", "ombh2", "omch2", "logA", "ns", "tau")
+_SIX = ("theta_MC_100", "ombh2", "omch2", "logA", "ns", "tau")
 _WIDE = {
     "H0": (60, 76),
     "ombh2": (0.02, 0.025),

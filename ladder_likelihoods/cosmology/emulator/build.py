@@ -8,7 +8,7 @@ import numpy as np
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.cosmology.emulator.config import Config
 from ladder_likelihoods.cosmology.emulator.model import EmulatorModel
-from ladder_likelihoods.cosmology.emulator.outputs import CHECK_Z, cosmology_of, encode, tolerances
+from ladder_likelihoods.cosmology.emulator.outputs import CHECK_Z, cosmology_of, encode, groups, tolerances
 from ladder_likelihoods.cosmology.emulator.surrogate import Surrogate
 from ladder_likelihoods.cosmology.expansion import Expansion, transverse_distance
 
@@ -23,7 +23,8 @@ def build_emulator(
     """The emulator, and for each block its outputs less the theory's, with one row for each held-out run."""
     points, outputs = np.array([point for point, _ in design]), _blocks(config, design)
     blocks = {
-        name: Surrogate.of(points, values, workers, separately=name == "scalars") for name, values in outputs.items()
+        name: Surrogate.of(points, values, groups(config, name, values.shape[1]), workers)
+        for name, values in outputs.items()
     }
     residuals = {
         name: np.array([blocks[name].outputs(blocks[name].weights(point)) for point, _ in held_out]) - truth

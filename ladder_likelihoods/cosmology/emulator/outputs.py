@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
-from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.constants import CMB_TEMPERATURE
 from ladder_likelihoods.cosmology.emulator.config import Config
 from ladder_likelihoods.cosmology.expansion import Cosmology
@@ -50,6 +50,14 @@ def decode_spectra(names: tuple[str, ...], values: Array) -> dict[str, Array]:
     for (name, spectrum), row in zip(spectra.items(), values.reshape(len(names), -1), strict=True):
         spectrum[2:] = row * np.sqrt(spectra["tt"][2:] * spectra["ee"][2:]) if name == "te" else np.exp(row)
     return spectra
+
+
+def groups(config: Config, block: str, size: int) -> Indices:
+    """Which outputs share components. Reionisation would swamp those of the peaks, and lensing has its own."""
+    if block == "Cl":
+        ell = np.arange(2, config.lmax + 1)
+        return np.concatenate([np.where(ell < 40, 0, 1 + (name in ("bb", "pp"))) for name in config.spectra])
+    return np.arange(size) * (block == "scalars")
 
 
 def tolerances(config: Config, block: str, mean: Array) -> Array:

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from joblib import Parallel, delayed
 
-from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.gp.regression import Observations, Regression, fit, monomial_powers
 
 _DEGREE = 2
-_MOST_COMPONENTS = 48
+_MOST_COMPONENTS = 32  # for each group
 _NEGLIGIBLE = 1e-6  # a component's spread, relative to the first one's
 # A weight that the other runs predict no better than this share of its spread is the theory's numerical noise.
 _NOISE = 0.85
@@ -28,25 +28,20 @@ class Surrogate:
     heights: Array  # (components, runs)
 
     @classmethod
-    def of(cls, design: Array, outputs: Array, workers: int, separately: bool = False) -> "Surrogate":
-        """`separately` gives each output a process of its own, which suits a few unrelated numbers."""
+    def of(cls, design: Array, outputs: Array, groups: Indices, workers: int) -> "Surrogate":
+        """Outputs with the same number in `groups` share their components, so they should vary in like ways."""
         mean, spread = outputs.mean(axis=0), outputs.std(axis=0)
         varies = spread > 1e-9 * np.abs(mean)
         standard = np.where(varies, (outputs - mean) / np.where(varies, spread, 1), 0)
-        if separately:
-            axes = np.eye(len(mean))[varies]
-        else:
-            _, strengths, axes = np.linalg.svd(standard, full_matrices=False)
-            axes = axes[strengths > _NEGLIGIBLE * strengths[0]][: min(_MOST_COMPONENTS, len(design) // 2)]
+        axes = np.vstack([_components(standard * (groups == group)) for group in np.unique(groups)])
         fits = Parallel(workers)(delayed(_fit_weight)(design, weight) for weight in axes @ standard.T)
-        useful = [index for index, found in enumerate(fits) if separately or found[0] < _NOISE]
+        useful = [index for index, found in enumerate(fits) if found[0] < _NOISE]
         sizes = (design.shape[1], len(monomial_powers(design.shape[1], _DEGREE)), len(design))
         parts = (
-            np.reshape([fits[index][1 + part] for index in useful], (len(useful), size))
-            for part, size in enumerate(sizes)
+            np.reshape([fits[i][1 + part] for i in useful], (len(useful), size)) for part, size in enumerate(sizes)
         )
         # Single precision halves the time of the largest product, and its error is a 1e-7 part of the spread.
-        return cls(design, mean, (axes[useful] * spread).astype(float if separately else np.float32), *parts)
+        return cls(design, mean, (axes[useful] * spread).astype(np.float32), *parts)
 
     def weights(self, coordinates: Array) -> Array:
         bumps = np.exp(self._decay.dot((self._design_rows - coordinates[:, None]) ** 2))
@@ -68,6 +63,12 @@ class Surrogate:
     @cached_property
     def _powers(self) -> Array:
         return monomial_powers(self.design.shape[1], _DEGREE).astype(float)
+
+
+def _components(standard: Array) -> Array:
+    _, strengths, axes = np.linalg.svd(standard, full_matrices=False)
+    kept = axes[strengths > _NEGLIGIBLE * strengths[0]][: min(_MOST_COMPONENTS, len(standard) // 2)]
+    return kept * standard.any(axis=0)
 
 
 def _fit_weight(design: Array, weight: Array) -> tuple[float, tuple[float, ...], Array, Array]:
