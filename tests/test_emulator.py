@@ -190,7 +190,7 @@ def test_class_is_emulated_under_its_own_names(ladder):
     needs = {name: products[name] for name in ("Cl", "Pk_grid")} | {"angular_diameter_distance": {"z": [1.5]}}
     ours = emulated(None, {"h": 0.7}, needs, model="class.npz")
     theirs = get_model({"theory": theory, "likelihood": {BAO: None}, "params": {"h": 0.7, "omega_b": 0.022}})
-    theirs.add_requirements(needs | {"Pk_interpolator": products["Pk_grid"]})
+    theirs.add_requirements(needs | {"Pk_interpolator": dict(products["Pk_grid"])})
     for model in (ours, theirs):
         model.logpost([])
     assert ours.provider.get_angular_diameter_distance(1.5) == pytest.approx(

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from ladder_likelihoods.analysis.chains import Run
 from ladder_likelihoods.analysis.expansion import CurveDraws
@@ -62,5 +63,6 @@ def burst_figures(run: Run) -> dict[str, Figure]:
         panel.errorbar(bursts.z[part], m[part], error[part], color=color, label=label, **_DOTS)
     panel.plot(z, magnitude(z), color="C0", lw=2, zorder=3, label="Supernova curve")
     panel.set(xscale="log", xlabel="$z$", ylabel="$m$ of a supernova at that distance")
+    panel.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     panel.legend(frameon=False)
     return {"amati_plane": plane, "grb_hubble_diagram": diagram}

@@ -19,8 +19,12 @@ def hubble_diagram(curve: Reconstruction, catalogue: Catalogue | None = None) ->
     bottom.fill_between(z, -error, error, color="C0", alpha=0.7, lw=0, zorder=3, label="Error of the curve")
     if catalogue is not None:
         dots = {"s": 4, "color": "0.45", "lw": 0, "rasterized": True}
-        top.scatter(catalogue.z, catalogue.m, label=plain(catalogue.label), **dots)
-        bottom.scatter(catalogue.z, catalogue.m - curve.magnitude(catalogue.z), **dots)
+        m, label = catalogue.m, plain(catalogue.label)
+        residuals = m - curve.magnitude(curve.checked(catalogue.z, advice="Leave those rows out with --{option} {limit}."))
+        # Moduli have an arbitrary offset.
+        offset = np.median(residuals) if catalogue.holds_moduli or curve.holds_moduli else 0.0
+        top.scatter(catalogue.z, m - offset, label=f"{label}, offset removed" if offset else label, **dots)
+        bottom.scatter(catalogue.z, residuals - offset, **dots)
     top.set(xscale="log", ylabel=r"$\mu$" if curve.holds_moduli else "$m$")
     bottom.set(xlabel="$z$", ylabel="Residual [mag]")
     top.legend(frameon=False)

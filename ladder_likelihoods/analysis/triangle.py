@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from getdist import plots
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from ladder_likelihoods.analysis.chains import Run
 from ladder_likelihoods.analysis.figure_files import plain
@@ -45,4 +46,8 @@ def triangle(runs: Sequence[Run], names: Sequence[str]) -> Figure:
         filled=True,
         legend_labels=list(map(plain, labels)),
     )
+    # GetDist's search for ticks is slow, and would run again at each of several passes of drawing.
+    for axes in plotter.fig.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(FixedLocator(axis.get_majorticklocs()))
     return plotter.fig

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
 
-from ladder_likelihoods.arrays import Array, whole_number
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.distances import DENSITIES, PRODUCTS, DistanceTheory
-from ladder_likelihoods.components.priors import require_within, unit_normal
+from ladder_likelihoods.components.priors import mode_count, require_within, unit_normal
 from ladder_likelihoods.components.redshifts import RedshiftPool
 from ladder_likelihoods.cosmology.emulator.config import power_kinds
 from ladder_likelihoods.cosmology.emulator.model import EmulatorModel, load_emulator
@@ -22,7 +22,7 @@ from ladder_likelihoods.cosmology.emulator.outputs import (
     scalar_names,
 )
 from ladder_likelihoods.cosmology.emulator.requests import require_power, spectra_needed
-from ladder_likelihoods.errors import InputError, require_choice
+from ladder_likelihoods.errors import InputError
 
 _TOTAL = ("delta_tot", "delta_tot")
 _POWER = ("Pk_grid", "Pk_interpolator")
@@ -161,10 +161,5 @@ class Emulator(DistanceTheory):
 
 
 def _mode_names(modes: int | str, emulator: EmulatorModel) -> list[str]:
-    available = len(emulator.error_sizes)
-    if isinstance(modes, str):
-        require_choice("value of error_modes", modes, ("auto", "all"))
-        modes = available if modes == "all" else int((emulator.error_sizes > _NOTICEABLE).sum())
-    if whole_number(modes, "error_modes", 0) > available:
-        raise InputError(f"error_modes: {modes} is more than the {available} that this emulator has. Use `all`.")
-    return [f"emulator_{index}" for index in range(modes)]
+    count = mode_count("error_modes", modes, len(emulator.error_sizes), int((emulator.error_sizes > _NOTICEABLE).sum()))
+    return [f"emulator_{index}" for index in range(count)]

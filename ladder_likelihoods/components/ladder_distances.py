@@ -4,10 +4,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ladder_likelihoods.arrays import Array, whole_number
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Component, Options
 from ladder_likelihoods.components.curvature import curvature_of
-from ladder_likelihoods.components.priors import unit_normal
+from ladder_likelihoods.components.priors import mode_count, unit_normal
 from ladder_likelihoods.components.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve.basis import leading_term
@@ -142,10 +142,5 @@ class LadderDistances(Component):
 
 
 def _mode_names(modes: int | str, curve: Reconstruction) -> list[str]:
-    available = curve.basis.size
-    if isinstance(modes, str):
-        require_choice("value of modes", modes, ("auto", "all"))
-        modes = available if modes == "all" else modes_needed(curve.basis, curve.modes)
-    if whole_number(modes, "modes", 0) > available:
-        raise InputError(f"modes: {modes} is more than the {available} that this model has. Use `modes: all`.")
-    return [f"ladder_{index}" for index in range(modes)]
+    count = mode_count("modes", modes, curve.basis.size, modes_needed(curve.basis, curve.modes))
+    return [f"ladder_{index}" for index in range(count)]

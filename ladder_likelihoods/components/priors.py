@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from cobaya.tools import get_scipy_1d_pdf
 
-from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.arrays import Array, whole_number
+from ladder_likelihoods.errors import InputError, require_choice
 
 # An unbounded prior is taken to end where this much of it lies beyond, which is 3.9 sigma for a Gaussian.
 _TAILS = 1e-4
@@ -50,3 +50,13 @@ def unit_normal(latex: str) -> dict[str, Any]:
 def draw_from_prior(prior: Any, size: int, rng: np.random.Generator) -> Array:
     """Draws from one parameter's `prior`, as Cobaya reads it."""
     return get_scipy_1d_pdf(prior).rvs(size, random_state=rng)
+
+
+def mode_count(option: str, value: int | str, available: int, needed: int) -> int:
+    """How many modes an option asks for: auto, all or a number."""
+    if isinstance(value, str):
+        require_choice(f"value of {option}", value, ("auto", "all"))
+        return available if value == "all" else needed
+    if whole_number(value, option, 0) > available:
+        raise InputError(f"{option}: {value} is more than the {available} that this model has. Use `{option}: all`.")
+    return value
