@@ -63,6 +63,10 @@ def burst_figures(run: Run) -> dict[str, Figure]:
         panel.errorbar(bursts.z[part], m[part], error[part], color=color, label=label, **_DOTS)
     panel.plot(z, magnitude(z), color="C0", lw=2, zorder=3, label="Supernova curve")
     panel.set(xscale="log", xlabel="$z$", ylabel="$m$ of a supernova at that distance")
-    panel.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    panel.xaxis.set(
+        major_locator=LogLocator(subs=(1, 2, 5)),
+        major_formatter=StrMethodFormatter("{x:g}"),
+        minor_formatter=NullFormatter(),
+    )
     panel.legend(frameon=False)
     return {"amati_plane": plane, "grb_hubble_diagram": diagram}

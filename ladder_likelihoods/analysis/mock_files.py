@@ -4,20 +4,29 @@ from pathlib import Path
 
 import pandas as pd
 
-from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.errors import InputError, require_choice
 
 _NUMBER = "%.8g"
 _MOST_DATASET_ROWS = 10_000
 
 
-def table_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
+def mock_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
+    """The text of each file, in the format that the suffix asks for."""
+    if "observable" in frame:
+        require_choice("format for BAO", path.suffix.lower(), (".txt", ".dat"))
+        return _bao_files(path, frame)
+    require_choice("format", path.suffix.lower(), (".csv", ".txt", ".dat", ".dataset"))
+    return _dataset_files(path, frame) if path.suffix == ".dataset" else _table_files(path, frame)
+
+
+def _table_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
     """CSV, or blanks under a '#' header for any other suffix."""
     if path.suffix.lower() == ".csv":
         return {path: frame.to_csv(index=False, float_format=_NUMBER)}
     return {path: "# " + frame.to_csv(index=False, float_format=_NUMBER, sep=" ")}
 
 
-def bao_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
+def _bao_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
     """The format of Cobaya's bao.generic, which has no room for another column, so a comment marks the rows."""
     lines = [
         f"{row.z:.8g} {row.value:.8g} {row.error:.8g} {row.observable}{' # extrapolated' * row.extrapolated}\n"
@@ -26,7 +35,7 @@ def bao_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
     return {path: "".join(["# z value error observable\n", *lines])}
 
 
-def dataset_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
+def _dataset_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
     """A CosmoMC .dataset with its table and the matrix that Cobaya insists on, which here is all zeros."""
     size = len(frame)
     if size > _MOST_DATASET_ROWS:
@@ -53,7 +62,7 @@ def dataset_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
     }
     # The .dataset comes last, so that it never names a file that is not yet there.
     return {
-        **table_files(table, pd.DataFrame(columns | {"extrapolated": frame["extrapolated"]})),
+        **_table_files(table, pd.DataFrame(columns | {"extrapolated": frame["extrapolated"]})),
         matrix: f"{size}\n" + "0\n" * size**2,
         path: "".join(f"{name} = {value}\n" for name, value in settings.items()),
     }

@@ -8,11 +8,15 @@ from ladder_likelihoods.data.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 
+SHAPES = ("catalogue", "uniform", "volume", "even")
+
 
 def draw_redshifts(
     universe: Universe, shape: str, size: int, z_min: float, z_max: float, rng: np.random.Generator
 ) -> Array:
-    """`shape` is uniform; volume, for a constant rate per comoving volume; catalogue; or a file of z and n(z)."""
+    """`shape` is one of SHAPES, where volume is a constant rate per comoving volume; or a file of z and n(z)."""
+    if shape == "even":
+        return np.linspace(z_min, z_max, size)
     grid = np.linspace(z_min, z_max, 4001)
     if shape == "uniform":
         density = np.ones(len(grid))

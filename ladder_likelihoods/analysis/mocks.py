@@ -59,6 +59,9 @@ class Universe:
             magnitude[outside] += 5 * np.log10(ratio)
         return magnitude
 
+    def scatter(self, z: Array) -> Array:
+        return self.curve.scatter(np.clip(z, self.curve.z_min, self.curve.z_max))
+
     def redrawn(self, rng: np.random.Generator) -> "Universe":
         """With one random curve in place of the mean, among those whose distance rises throughout."""
         curve, x = self.curve, self.curve.basis.refined.refined.knots
@@ -68,11 +71,9 @@ class Universe:
                 return replace(self, curve=replace(curve, values=values))
 
 
-def mock_supernovae(universe: Universe, z: Array, errors: Array | None, rng: np.random.Generator) -> pd.DataFrame:
-    """`errors` are in mag. By default they are the scatter of one supernova of the curve's catalogue."""
-    curve = universe.curve
-    errors = curve.scatter(np.clip(z, curve.z_min, curve.z_max)) if errors is None else errors
-    name = "mu" if curve.holds_moduli else "m"
+def mock_supernovae(universe: Universe, z: Array, errors: Array, rng: np.random.Generator) -> pd.DataFrame:
+    """`errors` are in mag."""
+    name = "mu" if universe.curve.holds_moduli else "m"
     return _frame(universe, z, {name: rng.normal(universe.magnitude(z), errors), f"{name}_err": errors})
 
 

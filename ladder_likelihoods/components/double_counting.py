@@ -70,7 +70,8 @@ def _supernova_message(holder: Any, other: Any, curve: Reconstruction, second: R
     if len(likelihoods) == 2:
         return f"{start}, which would count twice. Remove one of the two."
     return (
-        f"{start}, which would count twice: the curve already holds its own. Remove {likelihoods[0]}. Or remove "
+        f"{start}, which would count twice: the curve already holds its own. "
+        f"Remove {holder if holder in likelihoods else other}. Or remove "
         "LadderDistances, and compare the other data with the cosmology: BAO in place of BAOCalibration, and "
         "`source: cosmology` in the rest."
     )

@@ -105,7 +105,8 @@ class Emulator(DistanceTheory):
                 and name not in self._config.fixed
             ):
                 raise InputError(
-                    f"The emulator {self.model} computes {name} from its own parameters. Remove it from params, or make it derived."
+                    f"The emulator {self.model} computes {name} from its own parameters. "
+                    "Remove it from params, or make it derived."
                 )
             if not math.isclose(constants.get(name, math.nan), built[name], rel_tol=1e-3, abs_tol=1e-12):
                 raise InputError(

@@ -17,7 +17,8 @@ _TAILS = 1e-4
 def prior_ranges(model: Any, computed: bool) -> dict[str, tuple[Any, Any]]:
     """The range of each input parameter. One that is computed from others is taken at corners of the prior."""
     parameters = model.parameterization
-    low, high = model.prior.bounds(confidence_for_unbounded=1 - _TAILS).T
+    ends = [np.where(np.isfinite(pdf.support()), pdf.support(), pdf.interval(1 - _TAILS)) for pdf in model.prior.pdf]
+    low, high = np.reshape(ends, (-1, 2)).T
     if not computed:
         fixed = {
             name: (value, value) for name, value in parameters.constant_params().items() if isinstance(value, Real)

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import time
 from functools import cache
 from typing import Any
 
@@ -47,7 +46,7 @@ def theory_versions(config: Config) -> dict[str, Any]:
 
 def run_theory(source: str, versions: str, coordinates: tuple[float, ...]) -> dict[str, Any]:
     """The products at one point, or its `error`. `source` is the configuration as JSON; `versions` label the result."""
-    config, start = Config.of(json.loads(source)), time.perf_counter()
+    config = Config.of(json.loads(source))
     params = config.box.parameters(np.array(coordinates))
     try:
         with NoLogging(logging.CRITICAL), np.errstate(invalid="ignore", divide="ignore"):
@@ -56,7 +55,7 @@ def run_theory(source: str, versions: str, coordinates: tuple[float, ...]) -> di
                 raise ValueError("a product is not finite, or a spectrum is not positive")
     except Exception as error:  # each theory has its own exceptions
         return {"error": " ".join(str(error).split())[:300] or type(error).__name__}
-    return run | {"seconds": time.perf_counter() - start}
+    return run
 
 
 @cache

@@ -116,11 +116,13 @@ def fit(data: Observations, kernel: str, degree: int, nugget: bool = False) -> R
         return -regression(logs).log_evidence
 
     dimensions = data.x.shape[1]
-    start = min(
-        (np.array([0.0, *[length] * dimensions, *[-3.0] * nugget]) for length in (-3.0, -2.0, -1.0, 0.0, 1.0)), key=cost
-    )
+    # The function may vary alike along all inputs, or fast along just one. Each has its own basin.
+    alike = [np.full(dimensions, length) for length in (-3.0, -2.0, -1.0, 0.0, 1.0)]
+    along_one = [np.where(axis, length, 2.0) for axis in np.eye(dimensions) for length in (-2.5, -1.2)]
+    starts = (np.array([size, *lengths, *[-2.5] * nugget]) for lengths in alike + along_one for size in (0.0, 2.0))
+    start = min(starts, key=cost)
     bounds = [(-7, 7), *[(-5, 4)] * dimensions, *[(-9, 1)] * nugget]
-    options = {"eps": 1e-4, "ftol": 1e-6, "maxiter": 60}
+    options = {"eps": 1e-4, "ftol": 1e-7, "maxiter": 100}
     return regression(optimize.minimize(cost, start, method="L-BFGS-B", bounds=bounds, options=options).x)
 
 

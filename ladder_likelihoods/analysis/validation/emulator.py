@@ -45,7 +45,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
         for seed in range(1 if plan.quick else 2)
     }
     found["box", 0] = partial(_on_box, plan.packages, checksum, min(count, 24))
-    return found | ({} if plan.quick else {("calibration", 0): partial(_calibrate)})
+    return ({} if plan.quick else {("calibration", 0): partial(_calibrate)}) | found
 
 
 def _run(packages: Packages) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def _compare(info: dict[str, Any], points: list[dict[str, float]]) -> Result:
 
 def _on_chain(packages: Packages, checksum: str, seed: int, count: int) -> Result:
     info = _run(packages)
-    samples = sample(info, seed=seed, max_samples=300 if count < 10 else np.inf)
+    samples = sample(info, seed=seed, max_samples=130 * count)
     rows = np.random.default_rng(seed).choice(samples.numrows, count, p=samples.weights / samples.norm)
     names = list(model_of(info).parameterization.sampled_params())
     return _compare(info, [{name: samples[name][row] for name in names} for row in rows])

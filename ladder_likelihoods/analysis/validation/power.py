@@ -50,11 +50,8 @@ def trials(kind: str, tilt: float, outlier: float, count: int) -> Result:
             )
             checks.append(check_bao(curve, replace(desi, values=values)))
         else:
-            z, m, errors, _ = (
-                mock_supernovae(universe, draw_redshifts(universe, "catalogue", 1000, 0.01, 2.26, rng), None, rng)
-                .to_numpy()
-                .T
-            )
+            z = draw_redshifts(universe, "catalogue", 1000, 0.01, 2.26, rng)
+            _, m, errors, _ = mock_supernovae(universe, z, universe.scatter(z), rng).to_numpy().T
             m = m + outlier * errors * (np.arange(len(z)) == rng.integers(len(z)))
             checks.append(check_supernovae(curve, from_arrays(z, m, errors=errors)))
     flagged = [bool(check.failed) for check in checks]

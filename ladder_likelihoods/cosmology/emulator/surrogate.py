@@ -10,7 +10,7 @@ from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.gp.regression import Observations, Regression, fit, monomial_powers
 
 _DEGREE = 2
-_MOST_COMPONENTS = 32  # for each group
+_MOST_COMPONENTS = 40  # for each group
 _NEGLIGIBLE = 1e-6  # a component's spread, relative to the first one's
 # A weight that the other runs predict no better than this share of its spread is the theory's numerical noise.
 _NOISE = 0.85
