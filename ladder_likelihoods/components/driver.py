@@ -12,7 +12,15 @@ from ladder_likelihoods.files import PathLike, read_text
 
 Info = dict[str, Any]
 _QUIET = {"output": None, "debug": logging.ERROR}
-_MCMC = {"Rminus1_stop": 0.005, "oversample_power": 0, "measure_speeds": False, "learn_every": "100d", "seed": 0}
+# 30,000 samples fix a mean to about 0.03 sigma, long before R-1 is this low in many dimensions.
+_MCMC = {
+    "max_samples": 30_000,
+    "Rminus1_stop": 0.005,
+    "oversample_power": 0,
+    "measure_speeds": False,
+    "learn_every": "100d",
+    "seed": 0,
+}
 
 
 def read_yaml(path: PathLike) -> Any:
@@ -28,7 +36,7 @@ def model_of(info: Info) -> Any:
 
 
 def sample(info: Info, root: Path | None = None, **options: Any) -> Any:
-    """GetDist's samples of a converged chain, with the run's own sampler options or quick ones, and then these."""
+    """GetDist's samples of a chain, with the run's own sampler options or quick ones, and then these."""
     mcmc = (info["sampler"]["mcmc"] if "sampler" in info else _MCMC) | options
     sampler = cobaya.run(info | _QUIET | {"sampler": {"mcmc": mcmc}, "output": root and str(root)})[1]
     return sampler.samples(skip_samples=0.3, to_getdist=True)
