@@ -8,6 +8,7 @@ from scipy import special
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
+from ladder_likelihoods.curve.geometry import flat_distances
 from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.probes.bao import Observables
 
@@ -63,11 +64,16 @@ class Universe:
         return self.curve.scatter(np.clip(z, self.curve.z_min, self.curve.z_max))
 
     def redrawn(self, rng: np.random.Generator) -> "Universe":
-        """With one random curve in place of the mean, among those whose distance rises throughout."""
+        """With one random curve in place of the mean. The rare one whose distance nearly stalls is drawn again."""
         curve, x = self.curve, self.curve.basis.refined.refined.knots
+
+        def rise(values: Array) -> Array:
+            spline = curve.basis.spline(values)
+            return flat_distances(x, spline(x), spline(x, 1), 0.0)[1]
+
         while True:
             values = curve.values + curve.modes @ rng.standard_normal(curve.modes.shape[1])
-            if (1 + LOG_DISTANCE_PER_MAG * x * curve.basis.spline(values)(x, 1) > 0).all():
+            if (rise(values) > 0.4 * rise(curve.values)).all():
                 return replace(self, curve=replace(curve, values=values))
 
 

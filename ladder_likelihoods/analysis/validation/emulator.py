@@ -12,7 +12,7 @@ from ladder_likelihoods.analysis.emulation import emulate
 from ladder_likelihoods.analysis.text_tables import TextTable, with_error
 from ladder_likelihoods.analysis.validation.runs import flat, shipped_run
 from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results
-from ladder_likelihoods.components.driver import model_of, posterior_moments, sample
+from ladder_likelihoods.components.driver import model_of, sample
 from ladder_likelihoods.components.theory_runs import run_theory
 from ladder_likelihoods.cosmology.emulator.config import Config
 from ladder_likelihoods.cosmology.emulator.model import load_emulator
@@ -29,6 +29,7 @@ _WIDE = {
     "tau": (0.02, 0.14),
 }
 _HIDDEN = {"H0": 71.3, "ombh2": 0.0217, "omch2": 0.1145, "As": 2.25e-9, "ns": 0.982, "tau": 0.085}
+_SAMPLED = {"H0": 1, "ombh2": 1, "omch2": 1, "As_1e9": 1e9, "ns": 1, "tau": 1}
 _CALIBRATION = {
     "theory": {"camb": {"path": "global"}},
     "params": {name: {"min": low, "max": high} for name, (low, high) in _WIDE.items()},
@@ -49,7 +50,10 @@ def jobs(plan: Plan) -> dict[Any, Job]:
 
 
 def _run(packages: Packages) -> dict[str, Any]:
-    return shipped_run("planck_fast") | ({"packages_path": packages.path} if packages.path else {})
+    info = shipped_run("planck_fast")
+    # Asked for sigma8, CAMB changes its own sampling, and Plik-lite's chi-squared with it.
+    del info["params"]["sigma8"]
+    return info | ({"packages_path": packages.path} if packages.path else {})
 
 
 def _compare(info: dict[str, Any], points: list[dict[str, float]]) -> Result:
@@ -70,7 +74,7 @@ def _compare(info: dict[str, Any], points: list[dict[str, float]]) -> Result:
 
 def _on_chain(packages: Packages, checksum: str, seed: int, count: int) -> Result:
     info = _run(packages)
-    samples = sample(info, seed=seed, max_samples=130 * count)
+    samples = sample(info, seed=seed, max_samples=100 * count)
     rows = np.random.default_rng(seed).choice(samples.numrows, count, p=samples.weights / samples.norm)
     names = list(model_of(info).parameterization.sampled_params())
     return _compare(info, [{name: samples[name][row] for name in names} for row in rows])
@@ -95,19 +99,29 @@ def _calibrate() -> Result:
         return np.log(np.concatenate([tt[2:1001], ee[2:1001], power[0, bands]]))
 
     errors = np.concatenate([*[np.sqrt(4 / (2 * np.arange(2, 1001) + 1))] * 2, np.full(len(bands), 0.03)])
-    data = rng.normal(vector(truth["tt"], truth["ee"], truth["linear"]), errors)
+    exact = vector(truth["tt"], truth["ee"], truth["linear"])
 
-    def loglike(_self: Any = None) -> float:
-        spectra, power = _self.provider.get_Cl(ell_factor=True), _self.provider.get_Pk_grid(nonlinear=False)[2]
-        return -0.5 * (((vector(spectra["tt"], spectra["ee"], power) - data) / errors) ** 2).sum()
+    def recover(path: Path, data: Any) -> Any:
+        def loglike(_self: Any = None) -> float:
+            spectra, power = _self.provider.get_Cl(ell_factor=True), _self.provider.get_Pk_grid(nonlinear=False)[2]
+            return -0.5 * (((vector(spectra["tt"], spectra["ee"], power) - data) / errors) ** 2).sum()
+
+        # Cobaya cannot learn a proposal whose scales are as far apart as those of As and H0.
+        ranges = {name: np.multiply(_WIDE[name.removesuffix("_1e9")], scale) for name, scale in _SAMPLED.items()}
+        params: Any = {
+            name: flat(low, high, (low + high) / 2, (high - low) / 200) for name, (low, high) in ranges.items()
+        }
+        params |= {"As_1e9": params["As_1e9"] | {"drop": True}, "As": "lambda As_1e9: 1e-9 * As_1e9"}
+        likelihood = {"mock": {"external": loglike, "requires": _CALIBRATION["products"]}}
+        samples = sample(
+            {"theory": {_EMULATOR: {"model": str(path)}}, "likelihood": likelihood, "params": params},
+            max_samples=12_000,
+        )
+        return [(samples.mean(name), samples.std(name)) for name in _SAMPLED]
 
     with tempfile.TemporaryDirectory() as scratch:
         emulate(config, Path(scratch), 1, progress=False).model.save(path := Path(scratch) / "wide.npz")  # type: ignore[union-attr]
-        params = {name: flat(low, high, (low + high) / 2, (high - low) / 200) for name, (low, high) in _WIDE.items()}
-        likelihood = {"mock": {"external": loglike, "requires": _CALIBRATION["products"]}}
-        return posterior_moments(
-            {"theory": {_EMULATOR: {"model": str(path)}}, "likelihood": likelihood, "params": params}
-        )
+        return {"noiseless": recover(path, exact), "noisy": recover(path, rng.normal(exact, errors))}
 
 
 def report(results: Results) -> Report:
@@ -139,18 +153,11 @@ def report(results: Results) -> Report:
         ),
     ]
     if found := results.get(("calibration", 0)):
-        scaled = {
-            name: (1e9 if name == "As" else 1) * np.array([value, *found[name]]) for name, value in _HIDDEN.items()
-        }
-        lines = [
-            [name.replace("As", "1e9 As"), f"{true:g}", with_error(mean, sigma), f"{(mean - true) / sigma:+.2f}"]
-            for name, (true, mean, sigma) in scaled.items()
-        ]
-        tables.append(
-            TextTable(
-                "Calibration from 128 runs, on noisy mock spectra",
-                ["parameter", "hidden", "found", "difference in sigma"],
-                lines,
-            )
-        )
+        lines = []
+        for (name, scale), exact, noisy in zip(_SAMPLED.items(), found["noiseless"], found["noisy"], strict=True):
+            true = scale * _HIDDEN[name.removesuffix("_1e9")]
+            pulls = (f"{(mean - true) / sigma:+.2f}" for mean, sigma in (exact, noisy))
+            lines.append([name, f"{true:g}", with_error(*exact), *pulls])
+        headings = ["parameter", "hidden", "found without noise", "difference in sigma", "the same with noise"]
+        tables.append(TextTable("Calibration from 128 runs, on mock spectra", headings, lines))
     return Report(tables)
