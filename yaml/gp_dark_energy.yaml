@@ -1,4 +1,4 @@
-# w(z) as a Gaussian process, from Pantheon+ and DESI DR2.
+# w(z) as a Gaussian process, from Pantheon+, DESI DR2 and Planck's early-universe densities.
 theory:
   ladder_likelihoods.Background: {dark_energy: gp}
 
@@ -13,18 +13,24 @@ params:
     ref: {dist: norm, loc: -0.95, scale: 0.02}
     proposal: 0.05
     latex: \bar{w}
-  omegam:
-    prior: {min: 0.01, max: 0.99}
-    ref: {dist: norm, loc: 0.3, scale: 0.005}
-    proposal: 0.01
-    latex: \Omega_\mathrm{m}
-  # Only the product of r_d and H0 is measured.
-  rdrag:
-    prior: {min: 100, max: 200}
-    ref: {dist: norm, loc: 147, scale: 0.5}
-    proposal: 0.5
-    latex: r_\mathrm{d} \, H_0 / 68
-  H0: 68
+  H0:
+    prior: {min: 40, max: 100}
+    ref: {dist: norm, loc: 68, scale: 0.3}
+    proposal: 0.3
+    latex: H_0
+  # Distances alone cannot tell matter from a dark energy that imitates it. Lemos & Lewis 2023, arXiv:2302.12911.
+  omch2:
+    prior: {dist: norm, loc: 0.11985, scale: 0.0013}
+    ref: {dist: norm, loc: 0.1198, scale: 0.0003}
+    proposal: 0.001
+    latex: \Omega_\mathrm{c} h^2
+  ombh2:
+    prior: {dist: norm, loc: 0.02223, scale: 0.00015}
+    ref: {dist: norm, loc: 0.02223, scale: 5e-05}
+    proposal: 0.0001
+    latex: \Omega_\mathrm{b} h^2
+  omegam: {latex: '\Omega_\mathrm{m}'}
+  rdrag: {latex: 'r_\mathrm{d}'}
 
 sampler:
   mcmc:

@@ -13,10 +13,11 @@ from ladder_likelihoods.analysis.bands import Band
 from ladder_likelihoods.analysis.chains import load_run
 from ladder_likelihoods.analysis.dark_energy import w_bands
 from ladder_likelihoods.analysis.text_tables import TextTable, with_error
-from ladder_likelihoods.analysis.validation.histories import History
-from ladder_likelihoods.analysis.validation.runs import shipped_run
+from ladder_likelihoods.analysis.validation.histories import H0, History
+from ladder_likelihoods.analysis.validation.runs import on_background, shipped_run
 from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
-from ladder_likelihoods.components.driver import sample
+from ladder_likelihoods.components.driver import model_of, sample
+from ladder_likelihoods.cosmology.neutrinos import STANDARD_MNU, matter_density
 from ladder_likelihoods.jobs import Job, Result
 
 _Z = np.linspace(0.01, 2.33, 117)
@@ -40,12 +41,23 @@ def _reconstruct(packages: Packages, name: str, samples: int) -> Result:
     history, catalogue, info = _HISTORIES[name], packages.catalogue("pantheonplus"), shipped_run("gp_dark_energy")
     rng = np.random.default_rng(list(_HISTORIES).index(name))
     m = history.magnitude(catalogue.z) + catalogue.covariance.cholesky() @ rng.standard_normal(len(catalogue))
+    # The priors on the densities are measurements too, so they scatter about this universe's values.
+    truth = {
+        "H0": H0,
+        "ombh2": 0.0222,
+        "omch2": history.omegam * (H0 / 100) ** 2 - 0.0222 - matter_density(STANDARD_MNU),
+    }
+    for density in ("ombh2", "omch2"):
+        prior = info["params"][density]["prior"]
+        prior["loc"] = info["params"][density]["ref"]["loc"] = float(rng.normal(truth[density], prior["scale"]))
+    early = model_of(on_background({"likelihood": {"one": None}, "params": truth | {"rdrag": None}}))
+    bao = mock_desi(history, rng, early.logposterior([]).derived[0])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         learn(replace(catalogue, m=m), "gp").save(folder / "supernovae.npz")
         info["likelihood"] = {
             "ladder_likelihoods.Supernovae": {"model": str(folder / "supernovae.npz")},
-            "ladder_likelihoods.BAO": {"data": write_bao(folder, mock_desi(history, rng))},
+            "ladder_likelihoods.BAO": {"data": write_bao(folder, bao)},
         }
         sample(info, folder / "run", seed=0, Rminus1_stop=0, max_samples=samples)
         run = load_run(folder / "run")

@@ -52,10 +52,10 @@ def learn(catalogue: Catalogue, method: str, seed: int = 0, **settings: Any) -> 
     return train_catalogue(catalogue, method, seed, progress=False, **settings)
 
 
-def mock_desi(history: History, rng: np.random.Generator | None = None) -> BAOData:
+def mock_desi(history: History, rng: np.random.Generator | None = None, rdrag: float = RDRAG) -> BAOData:
     """DESI DR2's rows and covariance in this universe, with noise if there is a generator."""
     data = read_bao("desi_dr2")
-    values = BAOProbe.of(data).predict(history.transverse(data.z) / (1 + data.z), history.hubble(data.z), RDRAG)
+    values = BAOProbe.of(data).predict(history.transverse(data.z) / (1 + data.z), history.hubble(data.z), rdrag)
     return replace(data, values=rng.multivariate_normal(values, data.covariance, method="cholesky") if rng else values)
 
 
