@@ -7,7 +7,10 @@ import pytest
 from cobaya.yaml import yaml_dump_file, yaml_load_file
 from helpers import BACKGROUND, BAO, CALIBRATION, LADDER, MB, SN, cosmology_model, free
 
+from ladder_likelihoods.analysis.calibration import calibrate
+from ladder_likelihoods.data.bao import read_bao
 from ladder_likelihoods.files import shipped
+from ladder_likelihoods.probes.bao import BAOProbe
 
 
 @pytest.mark.parametrize(("likelihood", "best"), [(SN, 1402.92), (BAO, 10.27)])
@@ -18,11 +21,12 @@ def test_minimize_finds_the_best_fit_of_the_stock_likelihood(likelihood, best):
     assert minimum["chi2"] == pytest.approx(best, abs=0.02)
 
 
-def test_minimize_and_evaluate_handle_the_curves_modes():
+def test_minimize_and_evaluate_handle_the_curves_modes(curve):
     info = {"theory": {LADDER: None}, "likelihood": {CALIBRATION: None}, "params": {"Mb": MB, "rdrag": free(120, 150)}}
-    minimum = cobaya.run(info | {"sampler": {"minimize": {"best_of": 1}}})[1].products()["minimum"]
+    minimum = cobaya.run(info | {"sampler": {"minimize": {"best_of": 1, "seed": 0}}})[1].products()["minimum"]
     modes = {f"ladder_{index}": minimum[f"ladder_{index}"] for index in range(10)}
-    assert 6.5 < minimum["chi2"] + sum(value**2 for value in modes.values()) < 8.5
+    least_squares = calibrate(curve, BAOProbe.of(read_bao("desi_dr2")), MB)
+    assert minimum["chi2"] + sum(value**2 for value in modes.values()) == pytest.approx(least_squares.chi2, abs=0.3)
     assert minimum["rdrag"] == pytest.approx(136.3, abs=0.3)
     evaluate = {"evaluate": {"override": modes | {"rdrag": minimum["rdrag"]}}}
     assert cobaya.run(info | {"sampler": evaluate})[1].products()["sample"]["chi2"].item() == pytest.approx(
