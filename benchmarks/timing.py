@@ -1,6 +1,5 @@
 """What the benchmarks share: timers, and the table that they print."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -8,6 +7,14 @@ import time
 
 import numpy as np
 
+# A child inherits its parent's peak memory, so a small process starts the command.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+result = subprocess.run(sys.argv[1:], capture_output=True, text=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+sys.exit(result.stderr[-2000:] if result.returncode else 0)
+"""
 LADDER = [sys.executable, "-m", "ladder_likelihoods.cli"]
 
 
@@ -19,10 +26,13 @@ def per_call(functions, points, seconds=3.0):
     end = time.perf_counter() + seconds
     while time.perf_counter() < end or not all(times.values()):
         for name, function in functions.items():
-            start = time.perf_counter()
-            for point in points:
-                function(point)
-            times[name].append((time.perf_counter() - start) / len(points))
+            start, calls = time.perf_counter(), 0
+            # A turn is long enough to warm the caches, as a chain does.
+            while time.perf_counter() - start < 0.2:
+                for point in points:
+                    function(point)
+                calls += len(points)
+            times[name].append((time.perf_counter() - start) / calls)
     return {name: float(np.median(values)) for name, values in times.items()}
 
 
@@ -34,15 +44,11 @@ def once(function):
 
 def command(*arguments, folder=None):
     """The wall time in seconds and the peak memory in MB of a command, run in an empty folder."""
-    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, arguments)), cwd=folder or empty, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            log.seek(0)
-            sys.exit(f"{arguments} failed:\n{log.read().decode()[-2000:]}")
-    return seconds, usage.ru_maxrss / 1024
+    with tempfile.TemporaryDirectory() as empty:
+        launch = [sys.executable, "-c", _LAUNCHER, *map(str, arguments)]
+        result = subprocess.run(launch, cwd=folder or empty, stdout=subprocess.PIPE, text=True, check=True)
+    seconds, memory = map(float, result.stdout.split())
+    return seconds, memory
 
 
 def show(name, seconds, note=""):

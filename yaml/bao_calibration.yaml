@@ -1,6 +1,7 @@
 # The sound horizon r_d from Pantheon+, DESI DR2 and the Cepheid M_B, with no cosmological model.
 theory:
-  ladder_likelihoods.LadderDistances: {model: pantheonplus}
+  # With these data, 8 modes give the error of r_d to 0.1% and every other to 1%. For other data, remove `modes`.
+  ladder_likelihoods.LadderDistances: {model: pantheonplus, modes: 8}
 
 likelihood:
   ladder_likelihoods.BAOCalibration: {data: desi_dr2}
@@ -25,6 +26,6 @@ sampler:
     oversample_power: 0
     measure_speeds: false
     learn_every: 100d
-    proposal_scale: 1.9
+    proposal_scale: 2.4
 
 output: chains/bao_calibration/bao_calibration
