@@ -1,0 +1,43 @@
+"""One log-posterior of each likelihood on its theory, against Cobaya's own overhead."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from timing import compare, per_call
+
+from ladder_likelihoods.analysis.validation.runs import curve_run, flat, on_background
+from ladder_likelihoods.components.driver import model_of
+
+MB = {"Mb": flat(-19.3, -19.2, -19.25, 0.01)}
+COSMOLOGY = {"H0": flat(67, 68, 67.5, 0.1), "ombh2": 0.0224, "omch2": 0.12}
+
+
+def write_quasars(path, size, rng):
+    columns = [rng.uniform(0.1, 5, size), *(rng.normal(mean, 0.01, size) for mean in (-27.5, 0.1, -31.5, 0.1))]
+    np.savetxt(path, np.transpose(columns), header="z logFUV e_logFUV logFX e_logFX")
+    return str(path)
+
+
+def runs(folder, rng):
+    found = {"Cobaya with no likelihood": {"likelihood": {"one": None}, "params": MB}}
+    found["BAOCalibration"] = curve_run({"BAOCalibration": {}}, MB | {"rdrag": 137})
+    found["GRBAmati"] = curve_run({"GRBAmati": {}}, MB)
+    for size in (2000, 100_000):
+        quasars = {"data": write_quasars(folder / f"{size}.txt", size, rng), "z_split": 2.4}
+        found[f"Quasars, {size} rows, half of them on the curve"] = curve_run({"Quasars": quasars}, MB)
+    for name in ("Supernovae", "BAO", "Chronometers", "CompressedCMB"):
+        found[name] = on_background({"likelihood": {f"ladder_likelihoods.{name}": None}, "params": COSMOLOGY})
+    return found
+
+
+if __name__ == "__main__":
+    rng, functions = np.random.default_rng(0), {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, info in runs(Path(scratch), rng).items():
+            model = model_of(info)
+            points = [model.prior.reference(random_state=rng) for _ in range(10)]
+            for point in points:
+                point[0] += rng.uniform(-0.01, 0.01)
+            functions[name] = lambda index, model=model, points=points: model.logpost(points[index])
+    compare("One log-posterior", per_call(functions, range(10), 5), "Cobaya with no likelihood")
