@@ -30,7 +30,6 @@ _CORE = ("theory", "params", "products")
 class Build:
     model: EmulatorModel
     residuals: dict[str, Array]
-    failures: list[str]
 
     @property
     def parts(self) -> dict[str, Array]:
@@ -54,8 +53,9 @@ def emulate(config: Config, folder: Path, workers: int, progress: bool) -> Build
             held_out_points(config.hold_out, dimensions, config.seed),
         ]
     )
-    versions = theory_versions(config)
-    call = partial(run_theory, json.dumps({key: config.source[key] for key in _CORE}), json.dumps(versions))
+    source = json.dumps({key: config.source[key] for key in _CORE})
+    versions = theory_versions(source)
+    call = partial(run_theory, source, json.dumps(versions))
     jobs = {index: partial(call, tuple(point)) for index, point in enumerate(points.tolist())}
     # A fault in the configuration fails at every point, so the centre is tried before the rest.
     if "error" in (centre := call((0.0,) * dimensions)):
@@ -83,7 +83,7 @@ def emulate(config: Config, folder: Path, workers: int, progress: bool) -> Build
         for part in (range(config.runs), range(config.runs, len(points)))
     )
     provenance = {"theory_versions": versions, "package_version": __version__, "failed_points": failures}
-    return Build(*build_emulator(config, design, held_out, provenance, workers), failures)
+    return Build(*build_emulator(config, design, held_out, provenance, workers))
 
 
 def hold_out_table(build: Build) -> TextTable:
@@ -99,7 +99,7 @@ def hold_out_table(build: Build) -> TextTable:
     notes.append(f"The largest mode of the error is {model.error_sizes[0]:.2g} sigma of a demanding experiment.")
     if not model.has_distances:
         notes.append("The theory's background is not that of Background, so this emulator gives no distances.")
-    notes += [f"Failed: {failure}" for failure in build.failures]
+    notes += [f"Failed: {failure}" for failure in model.provenance["failed_points"]]
     title = f"Fractional errors on {len(build.residuals['scalars'])} held-out runs"
     return TextTable(title, ["product", "r.m.s.", "largest"], rows, "\n".join(notes))
 

@@ -9,6 +9,7 @@ from cobaya.likelihood import Likelihood
 from ladder_likelihoods.components.base import Component, Options
 from ladder_likelihoods.components.redshifts import fraction_today
 from ladder_likelihoods.constants import CMB_TEMPERATURE
+from ladder_likelihoods.cosmology.neutrinos import STANDARD_NNU
 from ladder_likelihoods.cosmology.recombination import CHECKED_RANGES, DISTANCE_Z, HUBBLE_Z
 from ladder_likelihoods.data.cmb import CMBSummary, read_cmb
 from ladder_likelihoods.errors import InputError
@@ -21,7 +22,7 @@ _HUBBLE_Z = np.append(_TODAY, HUBBLE_Z)
 _STANDARD = {
     "TCMB": CMB_TEMPERATURE,
     "T_cmb": CMB_TEMPERATURE,
-    "nnu": 3.044,
+    "nnu": STANDARD_NNU,
     "YHe": 0.2457,
     "varying_me": 1.0,
     "varying_alpha": 1.0,

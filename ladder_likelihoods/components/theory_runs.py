@@ -12,6 +12,7 @@ from cobaya.component import get_component_class
 from cobaya.log import LoggedError, NoLogging
 from scipy.interpolate import CubicSpline
 
+from ladder_likelihoods.components.curvature import CURVATURE_NAMES
 from ladder_likelihoods.components.redshifts import fraction_today
 from ladder_likelihoods.constants import CMB_TEMPERATURE
 from ladder_likelihoods.cosmology import neutrinos
@@ -23,7 +24,7 @@ from ladder_likelihoods.errors import InputError
 _NAMED = {
     "w": (("w", "w0_fld"), -1.0),
     "wa": (("wa", "wa_fld"), 0.0),
-    "omk": (("omk", "Omega_k", "omegak"), 0.0),
+    "omk": (CURVATURE_NAMES, 0.0),
     "nnu": (("nnu",), neutrinos.STANDARD_NNU),
     "TCMB": (("TCMB", "T_cmb"), CMB_TEMPERATURE),
 }
@@ -39,9 +40,9 @@ def mpi_wait() -> None:
     mpi.sync_processes()
 
 
-def theory_versions(config: Config) -> dict[str, Any]:
+def theory_versions(source: str) -> dict[str, Any]:
     """Set the theory up, which meets most faults in its configuration."""
-    return _models(json.dumps(config.source))[0].get_versions()["theory"]
+    return _models(source)[0].get_versions()["theory"]
 
 
 def run_theory(source: str, versions: str, coordinates: tuple[float, ...]) -> dict[str, Any]:

@@ -53,12 +53,12 @@ def read_table_catalogue(
     """
     table = read_table(path, _REDSHIFT, columns, _ROLES)
     z, m, errors = _hubble_diagram(table)
-    total = table_covariance(table, errors, covariance, add_errors)
+    total, names = table_covariance(table, errors, covariance, add_errors), _names(table)
     if covariance is None:
-        table.refuse_repeats(table.headings[0], z, m, total.values, _names(table))
+        table.refuse_repeats(table.headings[0], z, m, total.values, names)
     if systematics:
         total = replace(total, shifts=read_shifts(systematics, len(z)))
-    return Catalogue(z, m, total, _names(table), Path(path).name)
+    return Catalogue(z, m, total, names, Path(path).name)
 
 
 def read_dataset(path: Path) -> Catalogue:
