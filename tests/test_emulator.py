@@ -15,9 +15,9 @@ from helpers import BACKGROUND, BAO, CALIBRATION, CMB, COMMAND, LADDER, PLANCK, 
 
 from ladder_likelihoods.analysis.validation.emulator import in_box
 from ladder_likelihoods.analysis.validation.study import Packages
-from ladder_likelihoods.cosmology.emulator.design import orthogonal_latin_hypercube
-from ladder_likelihoods.cosmology.emulator.model import load_emulator
-from ladder_likelihoods.cosmology.emulator.surrogate import Surrogate
+from ladder_likelihoods.emulator.design import orthogonal_latin_hypercube
+from ladder_likelihoods.emulator.file import load_emulator
+from ladder_likelihoods.emulator.surrogate import Surrogate
 from ladder_likelihoods.files import shipped
 
 EMULATOR, PLIK = "ladder_likelihoods.Emulator", "planck_2018_highl_plik.TTTEEE_lite_native"

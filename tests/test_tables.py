@@ -16,9 +16,9 @@ from ladder_likelihoods.data.bao import read_bao
 from ladder_likelihoods.data.catalogues import RELEASES, read_catalogue
 from ladder_likelihoods.data.chronometers import read_chronometers
 from ladder_likelihoods.data.grb import read_bursts
-from ladder_likelihoods.data.matrix_files import read_matrix
+from ladder_likelihoods.data.io.matrix_files import read_matrix
+from ladder_likelihoods.data.io.table_files import read_table
 from ladder_likelihoods.data.quasars import read_quasars
-from ladder_likelihoods.data.table_files import read_table
 from ladder_likelihoods.files import shipped
 
 Z, M, COV = small_catalogue(12)

@@ -13,11 +13,11 @@ from ladder_likelihoods.analysis.figure_files import plain
 from ladder_likelihoods.analysis.text_tables import TextTable
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.theory_runs import mpi_share, mpi_wait, run_theory, theory_versions
-from ladder_likelihoods.cosmology.emulator.build import build_emulator
-from ladder_likelihoods.cosmology.emulator.config import Config
-from ladder_likelihoods.cosmology.emulator.design import held_out_points, orthogonal_latin_hypercube
-from ladder_likelihoods.cosmology.emulator.model import EmulatorModel
-from ladder_likelihoods.cosmology.emulator.outputs import scalar_names
+from ladder_likelihoods.emulator.build import build_emulator
+from ladder_likelihoods.emulator.config import Config
+from ladder_likelihoods.emulator.design import held_out_points, orthogonal_latin_hypercube
+from ladder_likelihoods.emulator.file import EmulatorModel
+from ladder_likelihoods.emulator.outputs import scalar_names
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.jobs import job_results, run_jobs
 

@@ -28,7 +28,7 @@ def execute(args: Namespace) -> None:
     from ladder_likelihoods.analysis.emulation import emulate, hold_out_figure, hold_out_table
     from ladder_likelihoods.analysis.figure_files import save_figure
     from ladder_likelihoods.components.driver import read_yaml
-    from ladder_likelihoods.cosmology.emulator.config import Config
+    from ladder_likelihoods.emulator.config import Config
 
     build = emulate(Config.of(read_yaml(path)), folder, args.jobs, not args.quiet)
     if build is None:

@@ -12,9 +12,9 @@ from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.distances import DENSITIES, PRODUCTS, DistanceTheory
 from ladder_likelihoods.components.priors import mode_count, require_within, unit_normal
 from ladder_likelihoods.components.redshifts import RedshiftPool
-from ladder_likelihoods.cosmology.emulator.config import power_kinds
-from ladder_likelihoods.cosmology.emulator.model import EmulatorModel, load_emulator
-from ladder_likelihoods.cosmology.emulator.outputs import (
+from ladder_likelihoods.emulator.config import power_kinds
+from ladder_likelihoods.emulator.file import EmulatorModel, load_emulator
+from ladder_likelihoods.emulator.outputs import (
     BACKGROUND,
     at_redshifts,
     cosmology_of,
@@ -22,7 +22,7 @@ from ladder_likelihoods.cosmology.emulator.outputs import (
     in_units,
     scalar_names,
 )
-from ladder_likelihoods.cosmology.emulator.requests import require_power, spectra_needed
+from ladder_likelihoods.emulator.requests import require_power, spectra_needed
 from ladder_likelihoods.errors import InputError
 
 _TOTAL = ("delta_tot", "delta_tot")

@@ -15,8 +15,8 @@ from scipy.interpolate import CubicSpline
 from ladder_likelihoods.components.redshifts import fraction_today
 from ladder_likelihoods.constants import CMB_TEMPERATURE, CURVATURE_NAMES
 from ladder_likelihoods.cosmology import neutrinos
-from ladder_likelihoods.cosmology.emulator.config import Config
-from ladder_likelihoods.cosmology.emulator.outputs import BACKGROUND, CHECK_Z, at_redshifts, encode
+from ladder_likelihoods.emulator.config import Config
+from ladder_likelihoods.emulator.outputs import BACKGROUND, CHECK_Z, at_redshifts, encode
 from ladder_likelihoods.errors import InputError
 
 # What a product cannot tell, under CAMB's and CLASS's names, and its usual value.

@@ -11,9 +11,9 @@ from scipy.linalg import block_diag
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum, finite_number
 from ladder_likelihoods.data.covariance import Covariance, invert
-from ladder_likelihoods.data.matrix_files import read_matrix
-from ladder_likelihoods.data.table import Table, fold
-from ladder_likelihoods.data.table_files import read_table
+from ladder_likelihoods.data.io.matrix_files import read_matrix
+from ladder_likelihoods.data.io.table import Table, fold
+from ladder_likelihoods.data.io.table_files import read_table
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.files import locate, shipped
 

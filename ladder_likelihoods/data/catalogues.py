@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.data.matrix_files import read_matrix
+from ladder_likelihoods.data.io.matrix_files import read_matrix
 from ladder_likelihoods.data.supernova_files import dataset_settings, read_dataset, read_table_catalogue
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError, unknown

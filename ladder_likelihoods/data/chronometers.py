@@ -7,8 +7,8 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum
 from ladder_likelihoods.data.covariance import Covariance
-from ladder_likelihoods.data.matrix_files import table_covariance
-from ladder_likelihoods.data.table_files import REDSHIFT, read_table
+from ladder_likelihoods.data.io.matrix_files import table_covariance
+from ladder_likelihoods.data.io.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, shipped
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
-from ladder_likelihoods.data.table_files import REDSHIFT, read_table
+from ladder_likelihoods.data.io.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate
 

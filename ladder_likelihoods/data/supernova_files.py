@@ -9,10 +9,10 @@ import numpy as np
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.data.covariance import Covariance
-from ladder_likelihoods.data.matrix_files import read_matrix, read_shifts, table_covariance
+from ladder_likelihoods.data.io.matrix_files import read_matrix, read_shifts, table_covariance
+from ladder_likelihoods.data.io.table import Table, fold
+from ladder_likelihoods.data.io.table_files import read_table
 from ladder_likelihoods.data.supernovae import MAX_REDSHIFT, Catalogue
-from ladder_likelihoods.data.table import Table, fold
-from ladder_likelihoods.data.table_files import read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike, read_text
 

@@ -10,7 +10,7 @@ from ladder_likelihoods.analysis.validation.emulator_calibration import recover_
 from ladder_likelihoods.analysis.validation.runs import EMULATOR, shipped_run
 from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results
 from ladder_likelihoods.components.driver import Info, model_of, sample
-from ladder_likelihoods.cosmology.emulator.model import load_emulator
+from ladder_likelihoods.emulator.file import load_emulator
 from ladder_likelihoods.jobs import Job, Result
 
 _PLIK = "planck_2018_highl_plik.TTTEEE_lite_native"

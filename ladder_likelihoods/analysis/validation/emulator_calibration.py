@@ -12,7 +12,7 @@ from ladder_likelihoods.analysis.text_tables import TextTable, with_error
 from ladder_likelihoods.analysis.validation.runs import EMULATOR, flat
 from ladder_likelihoods.components.driver import sample
 from ladder_likelihoods.components.theory_runs import run_theory
-from ladder_likelihoods.cosmology.emulator.config import Config
+from ladder_likelihoods.emulator.config import Config
 from ladder_likelihoods.jobs import Result
 
 _WIDE = {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, finite_array, finite_number, whole_number
-from ladder_likelihoods.cosmology.emulator.design import MOST_RUNS, Box, design_sizes
+from ladder_likelihoods.emulator.design import MOST_RUNS, Box, design_sizes
 from ladder_likelihoods.errors import InputError, require_choice
 
 SPECTRA = ("tt", "ee", "te", "bb", "pp")

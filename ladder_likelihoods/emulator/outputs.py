@@ -13,8 +13,8 @@ from scipy.interpolate import CubicSpline
 
 from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.constants import CMB_TEMPERATURE
-from ladder_likelihoods.cosmology.emulator.config import Config
 from ladder_likelihoods.cosmology.expansion import Cosmology
+from ladder_likelihoods.emulator.config import Config
 
 BACKGROUND = ("H0", "ombh2", "omch2", "w", "wa", "omk", "mnu", "nnu")
 # Where the build compares our background with the theory's.

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.cosmology.emulator.config import Config
-from ladder_likelihoods.cosmology.emulator.model import EmulatorModel
-from ladder_likelihoods.cosmology.emulator.outputs import CHECK_Z, cosmology_of, encode, groups, tolerances
-from ladder_likelihoods.cosmology.emulator.surrogate import Surrogate
 from ladder_likelihoods.cosmology.expansion import Expansion, transverse_distance
+from ladder_likelihoods.emulator.config import Config
+from ladder_likelihoods.emulator.file import EmulatorModel
+from ladder_likelihoods.emulator.outputs import CHECK_Z, cosmology_of, encode, groups, tolerances
+from ladder_likelihoods.emulator.surrogate import Surrogate
 
 Runs = Sequence[tuple[Array, Mapping[str, Any]]]  # coordinates, and what the theory gave there
 _MOST_ERROR_MODES = 16

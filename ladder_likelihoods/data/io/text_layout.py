@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ladder_likelihoods.arrays import Labels
-from ladder_likelihoods.data.table import Table, fold
+from ladder_likelihoods.data.io.table import Table, fold
 from ladder_likelihoods.errors import InputError
 
 _SEPARATORS = ("\t", ";", "|", ",", None)  # None stands for runs of blanks

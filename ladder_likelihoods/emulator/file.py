@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, checksum
-from ladder_likelihoods.cosmology.emulator.config import Config
-from ladder_likelihoods.cosmology.emulator.outputs import scalar_names
-from ladder_likelihoods.cosmology.emulator.surrogate import Surrogate
 from ladder_likelihoods.curve.archive import damaged, read_archive, write_archive
+from ladder_likelihoods.emulator.config import Config
+from ladder_likelihoods.emulator.outputs import scalar_names
+from ladder_likelihoods.emulator.surrogate import Surrogate
 from ladder_likelihoods.files import PathLike, locate, shipped
 
 FORMAT_VERSION = 1

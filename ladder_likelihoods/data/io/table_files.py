@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Labels
-from ladder_likelihoods.data.table import Table
-from ladder_likelihoods.data.text_layout import Layouts, parse_text
+from ladder_likelihoods.data.io.table import Table
+from ladder_likelihoods.data.io.text_layout import Layouts, parse_text
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.files import PathLike, read_text
 

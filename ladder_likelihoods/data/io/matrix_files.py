@@ -18,7 +18,7 @@ from ladder_likelihoods.data.covariance import (
     mirror_lower,
     require_dense_size,
 )
-from ladder_likelihoods.data.table import Table
+from ladder_likelihoods.data.io.table import Table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike, open_text
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.cosmology.emulator.config import Config
+from ladder_likelihoods.emulator.config import Config
 from ladder_likelihoods.errors import InputError
 
 _REBUILD = "Build one that has it, with `ladder emulate`."
