@@ -9,7 +9,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from ladder_likelihoods.analysis.chains import Run
 from ladder_likelihoods.analysis.expansion import CurveDraws
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.grb_amati import GRBAmati
+from ladder_likelihoods.components.likelihoods.grb_amati import GRBAmati
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.probes.relation import evolving

@@ -8,7 +8,7 @@ from cobaya.log import LoggedError
 from cobaya.theory import Theory
 
 from ladder_likelihoods import __version__
-from ladder_likelihoods.components.double_counting import require_independent_data
+from ladder_likelihoods.components.checks.double_counting import require_independent_data
 from ladder_likelihoods.errors import InputError
 
 Options = Mapping[str, Any]

@@ -12,7 +12,7 @@ from cobaya.component import get_component_class
 from cobaya.log import LoggedError, NoLogging
 from scipy.interpolate import CubicSpline
 
-from ladder_likelihoods.components.redshifts import fraction_today
+from ladder_likelihoods.components.theories.redshifts import fraction_today
 from ladder_likelihoods.constants import CMB_TEMPERATURE, CURVATURE_NAMES
 from ladder_likelihoods.cosmology import neutrinos
 from ladder_likelihoods.emulator.config import Config

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.ladder_distances import CURVE
-from ladder_likelihoods.components.points import PointLikelihood, kept_rows
+from ladder_likelihoods.components.likelihoods.points import PointLikelihood, kept_rows
+from ladder_likelihoods.components.theories.ladder_distances import CURVE
 from ladder_likelihoods.data.chronometers import HubbleData, read_chronometers
 from ladder_likelihoods.errors import require_choice
 from ladder_likelihoods.probes.gaussian import Gaussian

@@ -7,8 +7,8 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, finite_number
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.ladder_distances import CURVE
-from ladder_likelihoods.components.points import PointLikelihood, kept_rows
+from ladder_likelihoods.components.likelihoods.points import PointLikelihood, kept_rows
+from ladder_likelihoods.components.theories.ladder_distances import CURVE
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.probes.relation import Candles, Points, dagostini_loglike, evolving, reichart_loglike
 

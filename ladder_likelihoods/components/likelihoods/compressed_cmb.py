@@ -7,7 +7,7 @@ import numpy as np
 from cobaya.likelihood import Likelihood
 
 from ladder_likelihoods.components.base import Component, Options
-from ladder_likelihoods.components.redshifts import fraction_today
+from ladder_likelihoods.components.theories.redshifts import fraction_today
 from ladder_likelihoods.constants import CMB_TEMPERATURE
 from ladder_likelihoods.cosmology.neutrinos import STANDARD_NNU
 from ladder_likelihoods.cosmology.recombination import CHECKED_RANGES, DISTANCE_Z, HUBBLE_Z

@@ -6,9 +6,9 @@ from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Component, Options
-from ladder_likelihoods.components.curvature import curvature_of
-from ladder_likelihoods.components.priors import mode_count, unit_normal
-from ladder_likelihoods.components.redshifts import RedshiftPool, hubble_rate
+from ladder_likelihoods.components.checks.curvature import curvature_of
+from ladder_likelihoods.components.checks.priors import mode_count, unit_normal
+from ladder_likelihoods.components.theories.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.curve.geometry import line_of_sight_distance

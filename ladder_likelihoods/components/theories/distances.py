@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, finite_array
 from ladder_likelihoods.components.base import Component
-from ladder_likelihoods.components.redshifts import RedshiftPool, hubble_rate
+from ladder_likelihoods.components.theories.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.cosmology import neutrinos
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
 from ladder_likelihoods.cosmology.expansion import MAX_REDSHIFT, Cosmology, Expansion, transverse_distance

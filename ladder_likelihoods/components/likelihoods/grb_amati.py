@@ -3,8 +3,8 @@
 from typing import Any
 
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.candles import CandleLikelihood, select_candles
-from ladder_likelihoods.components.ladder_distances import CURVE
+from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles
+from ladder_likelihoods.components.theories.ladder_distances import CURVE
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.data.grb import read_bursts
 from ladder_likelihoods.probes.amati import amati_plane, isotropic_intercept, observed_plane

@@ -4,7 +4,7 @@ from typing import Any
 
 from ladder_likelihoods.arrays import finite_number
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.candles import CandleLikelihood, select_candles, uniform
+from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles, uniform
 from ladder_likelihoods.data.quasars import read_quasars
 from ladder_likelihoods.probes.quasars import centre, flux_plane, luminosity_plane
 from ladder_likelihoods.probes.relation import Candles

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.components.base import Options, as_list
-from ladder_likelihoods.components.ladder_distances import CURVE
-from ladder_likelihoods.components.points import PointLikelihood, kept_rows
+from ladder_likelihoods.components.likelihoods.points import PointLikelihood, kept_rows
+from ladder_likelihoods.components.theories.ladder_distances import CURVE
 from ladder_likelihoods.data.bao import BAOData, combine, read_bao
 from ladder_likelihoods.data.bao_overlap import Footprint, require_independent
 from ladder_likelihoods.errors import InputError

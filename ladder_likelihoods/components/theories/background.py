@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.dark_energy import mode_names, process_of, process_parameters
-from ladder_likelihoods.components.distances import DENSITIES, DistanceTheory
-from ladder_likelihoods.components.priors import require_within
+from ladder_likelihoods.components.checks.priors import require_within
+from ladder_likelihoods.components.theories.dark_energy import mode_names, process_of, process_parameters
+from ladder_likelihoods.components.theories.distances import DENSITIES, DistanceTheory
 from ladder_likelihoods.cosmology import neutrinos, recombination
 from ladder_likelihoods.cosmology.expansion import Cosmology
 from ladder_likelihoods.errors import InputError

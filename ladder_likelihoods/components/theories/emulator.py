@@ -9,9 +9,9 @@ from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.distances import DENSITIES, PRODUCTS, DistanceTheory
-from ladder_likelihoods.components.priors import mode_count, require_within, unit_normal
-from ladder_likelihoods.components.redshifts import RedshiftPool
+from ladder_likelihoods.components.checks.priors import mode_count, require_within, unit_normal
+from ladder_likelihoods.components.theories.distances import DENSITIES, PRODUCTS, DistanceTheory
+from ladder_likelihoods.components.theories.redshifts import RedshiftPool
 from ladder_likelihoods.emulator.config import power_kinds
 from ladder_likelihoods.emulator.file import EmulatorModel, load_emulator
 from ladder_likelihoods.emulator.outputs import (

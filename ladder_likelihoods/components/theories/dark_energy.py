@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ladder_likelihoods.arrays import finite_number, whole_number
-from ladder_likelihoods.components.priors import unit_normal
+from ladder_likelihoods.components.checks.priors import unit_normal
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
 from ladder_likelihoods.errors import InputError, require_choice
 

@@ -1,0 +1,1 @@
+"""The likelihoods, each with its defaults and its papers."""

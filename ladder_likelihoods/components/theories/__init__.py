@@ -1,0 +1,1 @@
+"""The theories: the curve, the background and the emulator."""
