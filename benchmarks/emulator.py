@@ -3,10 +3,10 @@
 import numpy as np
 from timing import LADDER, command, compare, per_call, show
 
-from ladder_likelihoods.analysis.validation.emulator import planck_runs
-from ladder_likelihoods.analysis.validation.runs import EMULATOR
-from ladder_likelihoods.components.driver import model_of
 from ladder_likelihoods.emulator.file import load_emulator
+from ladder_likelihoods.runs.driver import model_of
+from ladder_likelihoods.validation.emulator import planck_runs
+from ladder_likelihoods.validation.runs import EMULATOR
 
 
 def steps(rng):

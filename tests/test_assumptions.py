@@ -29,13 +29,13 @@ from helpers import (
 )
 from scipy.stats import norm
 
-from ladder_likelihoods.analysis.validation.assumptions import write_bursts
-from ladder_likelihoods.analysis.validation.histories import MB as TRUE_MB
-from ladder_likelihoods.analysis.validation.histories import History
-from ladder_likelihoods.analysis.validation.study import mock_desi, write_bao
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.curve.kinematics import expansion_history
 from ladder_likelihoods.learn import train_catalogue
+from ladder_likelihoods.validation.assumptions import write_bursts
+from ladder_likelihoods.validation.histories import MB as TRUE_MB
+from ladder_likelihoods.validation.histories import History
+from ladder_likelihoods.validation.study import mock_desi, write_bao
 
 QUASARS = "ladder_likelihoods.Quasars"
 

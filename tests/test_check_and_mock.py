@@ -24,12 +24,12 @@ from helpers import (
 from scipy import stats
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.analysis.consistency import check_supernovae
-from ladder_likelihoods.analysis.mocks import Universe
-from ladder_likelihoods.analysis.validation.power import trials
+from ladder_likelihoods.consistency.check import check_supernovae
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.data.catalogues import read_catalogue
 from ladder_likelihoods.data.supernovae import from_arrays
+from ladder_likelihoods.mocks.universe import Universe
+from ladder_likelihoods.validation.power import trials
 
 
 def test_the_check_matches_dense_generalised_least_squares(curve):

@@ -11,8 +11,8 @@ import yaml
 from helpers import CALIBRATION, GRB, LADDER, MB, small_catalogue
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.analysis.chains import load_run
-from ladder_likelihoods.analysis.triangle import triangle
+from ladder_likelihoods.runs.chains import load_run
+from ladder_likelihoods.runs.triangle import triangle
 
 SHORT = {
     "theory": {LADDER: {"modes": 2}},

@@ -10,9 +10,9 @@ from helpers import BACKGROUND, BAO, CMB, PLANCK, SN, C, chi2s, cosmology_model,
 from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 
-from ladder_likelihoods.analysis.chains import load_run
-from ladder_likelihoods.analysis.dark_energy import w_bands
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
+from ladder_likelihoods.runs.chains import load_run
+from ladder_likelihoods.runs.dark_energy import w_bands
 
 
 def gp_model(likelihood, params, **options):

@@ -13,12 +13,12 @@ from cobaya import get_model, post, run
 from cobaya.log import LoggedError
 from helpers import BACKGROUND, BAO, CALIBRATION, CMB, COMMAND, LADDER, PLANCK, free, point
 
-from ladder_likelihoods.analysis.validation.emulator import in_box
-from ladder_likelihoods.analysis.validation.study import Packages
 from ladder_likelihoods.emulator.design import orthogonal_latin_hypercube
 from ladder_likelihoods.emulator.file import load_emulator
 from ladder_likelihoods.emulator.surrogate import Surrogate
 from ladder_likelihoods.files import shipped
+from ladder_likelihoods.validation.emulator import in_box
+from ladder_likelihoods.validation.study import Packages
 
 EMULATOR, PLIK = "ladder_likelihoods.Emulator", "planck_2018_highl_plik.TTTEEE_lite_native"
 SIX = {"cosmomc_theta": 0.0104092, "ombh2": 0.02237, "omch2": 0.12, "As": 2.1e-9, "ns": 0.965, "tau": 0.054}

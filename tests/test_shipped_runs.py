@@ -8,9 +8,9 @@ import cobaya
 import pytest
 from helpers import CMB, SN, free, laplace
 
-from ladder_likelihoods.analysis.validation.runs import shipped_run
-from ladder_likelihoods.components.driver import model_of, sample
 from ladder_likelihoods.files import shipped
+from ladder_likelihoods.runs.driver import model_of, sample
+from ladder_likelihoods.validation.runs import shipped_run
 
 WITHOUT_TORCH = "import sys; from ladder_likelihoods.cli import main; sys.exit(main() or 'torch' in sys.modules)"
 

@@ -31,10 +31,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    from ladder_likelihoods.analysis.check_report import check_text, residual_figure
-    from ladder_likelihoods.analysis.consistency import check_bao, check_supernovae
-    from ladder_likelihoods.analysis.figure_files import new_figure_files, save_figure
+    from ladder_likelihoods.consistency.check import check_bao, check_supernovae
+    from ladder_likelihoods.consistency.report import check_text, residual_figure
     from ladder_likelihoods.curve.reconstruction import load
+    from ladder_likelihoods.plots.files import new_figure_files, save_figure
 
     files = new_figure_files(args.plot, args.force) if args.plot else [Path(f"check_{Path(args.data).stem}.png")]
     curve = load(args.model)

@@ -25,10 +25,10 @@ def execute(args: Namespace) -> None:
         require_writable(file, args.force)
     if args.packages_path:
         os.environ["COBAYA_PACKAGES_PATH"] = args.packages_path
-    from ladder_likelihoods.analysis.emulation import emulate, hold_out_figure, hold_out_table
-    from ladder_likelihoods.analysis.figure_files import save_figure
-    from ladder_likelihoods.components.driver import read_yaml
     from ladder_likelihoods.emulator.config import Config
+    from ladder_likelihoods.plots.files import save_figure
+    from ladder_likelihoods.runs.driver import read_yaml
+    from ladder_likelihoods.runs.emulation import emulate, hold_out_figure, hold_out_table
 
     build = emulate(Config.of(read_yaml(path)), folder, args.jobs, not args.quiet)
     if build is None:

@@ -55,11 +55,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> None:
     import numpy as np
 
-    from ladder_likelihoods.analysis.mock_files import mock_files
-    from ladder_likelihoods.analysis.mock_survey import Survey
-    from ladder_likelihoods.analysis.mocks import Universe
     from ladder_likelihoods.arrays import whole_number
     from ladder_likelihoods.curve.reconstruction import load
+    from ladder_likelihoods.mocks.files import mock_files
+    from ladder_likelihoods.mocks.survey import Survey
+    from ladder_likelihoods.mocks.universe import Universe
 
     path = args.output or Path(f"mock_{args.kind}.{'txt' if args.kind == 'bao' else 'csv'}")
     curve, rng = load(args.model), np.random.default_rng(whole_number(args.seed, "--seed", 0))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ladder_likelihoods.cli.options import add_force
 
 if TYPE_CHECKING:
-    from ladder_likelihoods.analysis.chains import Run
+    from ladder_likelihoods.runs.chains import Run
 
 _FEWEST_SAMPLES = 30
 
@@ -29,8 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    from ladder_likelihoods.analysis.chains import load_run
-    from ladder_likelihoods.analysis.figure_files import new_figure_files
+    from ladder_likelihoods.plots.files import new_figure_files
+    from ladder_likelihoods.runs.chains import load_run
 
     files = new_figure_files(args.output / "triangle" if args.output.is_dir() else args.output, args.force)
     report([load_run(chain, args.burn_in) for chain in args.chains], args.params, files)
@@ -38,9 +38,9 @@ def execute(args: Namespace) -> None:
 
 def report(runs: Sequence["Run"], wanted: Sequence[str] | None, files: list[Path]) -> bool:
     """Print each run's limits, and write the triangle plot. False if a run is too short for that."""
-    from ladder_likelihoods.analysis.chains import chosen_parameters, limits_table
-    from ladder_likelihoods.analysis.figure_files import save_figure
-    from ladder_likelihoods.analysis.triangle import MOST_BY_DEFAULT, triangle
+    from ladder_likelihoods.plots.files import save_figure
+    from ladder_likelihoods.runs.chains import chosen_parameters, limits_table
+    from ladder_likelihoods.runs.triangle import MOST_BY_DEFAULT, triangle
 
     names = chosen_parameters(runs, wanted)
     for run in runs:

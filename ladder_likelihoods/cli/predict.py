@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    from ladder_likelihoods.analysis.predictions import format_columns
+    from ladder_likelihoods.curve.predictions import format_columns
 
     bands = args.expansion or args.chain
     if not (args.z or args.plot or bands):
@@ -46,7 +46,7 @@ def execute(args: Namespace) -> None:
     if args.output:
         require_writable(args.output, args.force)
     if args.plot:
-        from ladder_likelihoods.analysis.figure_files import new_figure_files, save_figure
+        from ladder_likelihoods.plots.files import new_figure_files, save_figure
 
         default = Path("expansion" if bands else "hubble_diagram")
         files = new_figure_files(default if args.plot is True else args.plot, args.force)
@@ -77,7 +77,7 @@ def _note_scale(anchor: dict[str, float]) -> None:
 
 
 def _distances(args: Namespace) -> tuple[Any, Any]:
-    from ladder_likelihoods.analysis.predictions import prediction_columns
+    from ladder_likelihoods.curve.predictions import prediction_columns
 
     curve, anchor = _curve_and_anchor(args)
     columns = figure = None
@@ -85,7 +85,7 @@ def _distances(args: Namespace) -> tuple[Any, Any]:
         columns = prediction_columns(curve, args.z, anchor)
         _note_scale(anchor)
     if args.plot:
-        from ladder_likelihoods.analysis.hubble_diagram import hubble_diagram
+        from ladder_likelihoods.plots.hubble_diagram import hubble_diagram
 
         figure = hubble_diagram(curve, catalogue_from(args.data, args) if args.data else None)
     return columns, figure
@@ -94,8 +94,8 @@ def _distances(args: Namespace) -> tuple[Any, Any]:
 def _expansion(args: Namespace) -> tuple[Any, Any]:
     import numpy as np
 
-    from ladder_likelihoods.analysis.chains import load_run
-    from ladder_likelihoods.analysis.expansion import CurveDraws, expansion_figure
+    from ladder_likelihoods.runs.chains import load_run
+    from ladder_likelihoods.runs.expansion import CurveDraws, expansion_figure
 
     if args.chain:
         run = load_run(args.chain)

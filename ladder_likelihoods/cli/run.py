@@ -68,7 +68,7 @@ def execute(args: Namespace) -> None:
 
 def _plan(path: Path, args: Namespace) -> tuple[dict[str, Any], Path]:
     """Cobaya's input with the command's options applied, and the root of its output."""
-    from ladder_likelihoods.components.driver import read_yaml
+    from ladder_likelihoods.runs.driver import read_yaml
 
     info = read_yaml(path)
     for block in ("likelihood", "sampler"):
@@ -94,8 +94,8 @@ def _sample(info: dict[str, Any], root: Path) -> None:
     import cobaya
     from cobaya import mpi
 
-    from ladder_likelihoods.analysis.chain_repair import kept_whole
-    from ladder_likelihoods.analysis.chains import chain_files
+    from ladder_likelihoods.runs.chains import chain_files
+    from ladder_likelihoods.runs.repair import kept_whole
 
     require_writable(Path(f"{root}.updated.yaml"), force=True)
     # Under MPI, no process may start to write until all have looked.
@@ -140,10 +140,10 @@ def _with_advice(message: str) -> str:
 
 
 def _summarise(root: Path, info: dict[str, Any]) -> None:
-    from ladder_likelihoods.analysis.burst_figures import burst_figures
-    from ladder_likelihoods.analysis.chains import load_run, runs_in
-    from ladder_likelihoods.analysis.dark_energy import dark_energy_figures
-    from ladder_likelihoods.analysis.figure_files import save_figure
+    from ladder_likelihoods.plots.files import save_figure
+    from ladder_likelihoods.runs.burst_figures import burst_figures
+    from ladder_likelihoods.runs.chains import load_run, runs_in
+    from ladder_likelihoods.runs.dark_energy import dark_energy_figures
 
     if {"minimize", "evaluate"} & set(info["sampler"]) or info.get("test"):
         return

@@ -26,8 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     require_writable(args.output / "report", force=True)
-    from ladder_likelihoods.analysis.validation import DEFAULT_STUDIES, validate
-    from ladder_likelihoods.analysis.validation.study import Packages, Plan
+    from ladder_likelihoods.validation import DEFAULT_STUDIES, validate
+    from ladder_likelihoods.validation.study import Packages, Plan
 
     plan = Plan(args.quick, (args.method,) if args.method else ("ladder", "gp"), Packages(args.packages_path))
     for table in validate(args.studies or DEFAULT_STUDIES, plan, args.output, args.jobs, not args.quiet):

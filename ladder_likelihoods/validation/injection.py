@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.analysis.calibration import calibrate
-from ladder_likelihoods.analysis.text_tables import TextTable
-from ladder_likelihoods.analysis.validation.histories import HISTORIES, MB, RDRAG
-from ladder_likelihoods.analysis.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, learn, mock_desi
 from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.consistency.calibration import calibrate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.probes.bao import BAOProbe
+from ladder_likelihoods.text_tables import TextTable
+from ladder_likelihoods.validation.histories import HISTORIES, MB, RDRAG
+from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, learn, mock_desi
 
 Z = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.25, 1.5, 2.0, 2.33])
 _QUANTITIES = ("m", "H", "r_d")

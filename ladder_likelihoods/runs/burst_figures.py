@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from ladder_likelihoods.analysis.chains import Run
-from ladder_likelihoods.analysis.expansion import CurveDraws
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.likelihoods.grb_amati import GRBAmati
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.probes.relation import evolving
+from ladder_likelihoods.runs.chains import Run
+from ladder_likelihoods.runs.expansion import CurveDraws
 
 _DOTS: dict[str, Any] = {"fmt": "o", "ms": 3.5, "elinewidth": 0.7}
 

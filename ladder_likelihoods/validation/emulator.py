@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.analysis.text_tables import TextTable
-from ladder_likelihoods.analysis.validation.emulator_calibration import recover_hidden_point, recovery_table
-from ladder_likelihoods.analysis.validation.runs import EMULATOR, shipped_run
-from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results
-from ladder_likelihoods.components.driver import Info, model_of, sample
 from ladder_likelihoods.emulator.file import load_emulator
 from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.runs.driver import Info, model_of, sample
+from ladder_likelihoods.text_tables import TextTable
+from ladder_likelihoods.validation.emulator_calibration import recover_hidden_point, recovery_table
+from ladder_likelihoods.validation.runs import EMULATOR, shipped_run
+from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
 
 _PLIK = "planck_2018_highl_plik.TTTEEE_lite_native"
 _SIX = ("theta_MC_100", "ombh2", "omch2", "logA", "ns", "tau")

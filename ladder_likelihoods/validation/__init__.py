@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ladder_likelihoods.analysis.figure_files import figure_files, save_figure
-from ladder_likelihoods.analysis.text_tables import TextTable
-from ladder_likelihoods.analysis.validation import (
+from ladder_likelihoods.errors import require_choice
+from ladder_likelihoods.files import write_text
+from ladder_likelihoods.jobs import job_results, run_jobs
+from ladder_likelihoods.plots.files import figure_files, save_figure
+from ladder_likelihoods.text_tables import TextTable
+from ladder_likelihoods.validation import (
     ablations,
     assumptions,
     baselines,
@@ -16,10 +19,7 @@ from ladder_likelihoods.analysis.validation import (
     power,
     stability,
 )
-from ladder_likelihoods.analysis.validation.study import Plan
-from ladder_likelihoods.errors import require_choice
-from ladder_likelihoods.files import write_text
-from ladder_likelihoods.jobs import job_results, run_jobs
+from ladder_likelihoods.validation.study import Plan
 
 STUDIES = {
     "injection": injection,

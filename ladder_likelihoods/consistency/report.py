@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.analysis.consistency import FALSE_ALARM, Check
-from ladder_likelihoods.analysis.figure_files import plain
-from ladder_likelihoods.analysis.text_tables import TextTable, with_error
+from ladder_likelihoods.consistency.check import FALSE_ALARM, Check
 from ladder_likelihoods.curve.reconstruction import Reconstruction
+from ladder_likelihoods.plots.files import plain
+from ladder_likelihoods.text_tables import TextTable, with_error
 
 _MOST_LISTED = 20
 _FAULTS = {"chi2": "the scatter is too large", "tilt": "the data are tilted", "outlier": "there are outliers"}

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.analysis.emulation import emulate
-from ladder_likelihoods.analysis.text_tables import TextTable, with_error
-from ladder_likelihoods.analysis.validation.runs import EMULATOR, flat
-from ladder_likelihoods.components.driver import sample
-from ladder_likelihoods.components.theory_runs import run_theory
 from ladder_likelihoods.emulator.config import Config
 from ladder_likelihoods.jobs import Result
+from ladder_likelihoods.runs.driver import sample
+from ladder_likelihoods.runs.emulation import emulate
+from ladder_likelihoods.runs.theory_runs import run_theory
+from ladder_likelihoods.text_tables import TextTable, with_error
+from ladder_likelihoods.validation.runs import EMULATOR, flat
 
 _WIDE = {
     "H0": (60, 76),

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.analysis.text_tables import TextTable
-from ladder_likelihoods.analysis.validation.baselines import score
-from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results, learn
 from ladder_likelihoods.data.catalogues import systematics_matrix
 from ladder_likelihoods.data.covariance import Covariance
 from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.text_tables import TextTable
+from ladder_likelihoods.validation.baselines import score
+from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn
 
 _Z = np.geomspace(0.01, 2.3, 50)
 

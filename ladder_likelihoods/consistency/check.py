@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from ladder_likelihoods.analysis.calibration import calibrate
 from ladder_likelihoods.arrays import Array, Labels, Mask
+from ladder_likelihoods.consistency.calibration import calibrate
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.overlap import Sightings, is_public, ranges_overlap, shared_rows
 from ladder_likelihoods.curve.reconstruction import LEAVE_OUT, Reconstruction

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.analysis.bands import Band
-from ladder_likelihoods.analysis.chains import Run
 from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.bands import Band
 from ladder_likelihoods.components.checks.priors import draw_from_prior
 from ladder_likelihoods.components.theories.dark_energy import mode_names, process_of
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
 from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.runs.chains import Run
 
 _DRAWS = 8000
 

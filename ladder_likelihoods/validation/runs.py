@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ladder_likelihoods.components.driver import Info, read_yaml
 from ladder_likelihoods.files import shipped
+from ladder_likelihoods.runs.driver import Info, read_yaml
 
 EMULATOR = "ladder_likelihoods.Emulator"
 

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.analysis.text_tables import TextTable
-from ladder_likelihoods.analysis.validation.histories import RDRAG, History
 from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.data.bao import BAOData, read_bao
 from ladder_likelihoods.data.catalogues import read_catalogue
@@ -18,6 +16,8 @@ from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.jobs import Result
 from ladder_likelihoods.learn import train_catalogue
 from ladder_likelihoods.probes.bao import BAOProbe
+from ladder_likelihoods.text_tables import TextTable
+from ladder_likelihoods.validation.histories import RDRAG, History
 
 Results = Mapping[Any, Result]
 METHOD_NAMES = {"ladder": "LADDER", "gp": "GP"}

@@ -9,10 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ladder_likelihoods import __version__
-from ladder_likelihoods.analysis.figure_files import plain
-from ladder_likelihoods.analysis.text_tables import TextTable
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.theory_runs import mpi_share, mpi_wait, run_theory, theory_versions
 from ladder_likelihoods.emulator.build import build_emulator
 from ladder_likelihoods.emulator.config import Config
 from ladder_likelihoods.emulator.design import held_out_points, orthogonal_latin_hypercube
@@ -20,6 +17,9 @@ from ladder_likelihoods.emulator.file import EmulatorModel
 from ladder_likelihoods.emulator.outputs import scalar_names
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.jobs import job_results, run_jobs
+from ladder_likelihoods.plots.files import plain
+from ladder_likelihoods.runs.theory_runs import mpi_share, mpi_wait, run_theory, theory_versions
+from ladder_likelihoods.text_tables import TextTable
 
 # With more failures than this, a whole region is missing, and the emulator would be guessing there.
 _MOST_FAILED = 0.05

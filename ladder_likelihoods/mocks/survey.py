@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ladder_likelihoods.analysis.mock_redshifts import SHAPES, draw_redshifts, read_distribution, read_redshifts
-from ladder_likelihoods.analysis.mocks import Universe, mock_bao, mock_sirens, mock_supernovae
 from ladder_likelihoods.arrays import Array, finite_array
 from ladder_likelihoods.data.selection import in_redshift_range
 from ladder_likelihoods.errors import InputError, unknown
+from ladder_likelihoods.mocks.redshifts import SHAPES, draw_redshifts, read_distribution, read_redshifts
+from ladder_likelihoods.mocks.universe import Universe, mock_bao, mock_sirens, mock_supernovae
 
 _OBSERVABLES = {"DM": "DM_over_rs", "DH": "DH_over_rs", "DV": "DV_over_rs", "theta": "theta_deg"}
 _ADVICE = "Set --{option} {limit}, or add --extrapolate."

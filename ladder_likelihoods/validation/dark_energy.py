@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.analysis.bands import Band
-from ladder_likelihoods.analysis.chains import load_run
-from ladder_likelihoods.analysis.dark_energy import w_bands
-from ladder_likelihoods.analysis.text_tables import TextTable, with_error
-from ladder_likelihoods.analysis.validation.histories import H0, History
-from ladder_likelihoods.analysis.validation.runs import on_background, shipped_run
-from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
-from ladder_likelihoods.components.driver import model_of, sample
+from ladder_likelihoods.bands import Band
 from ladder_likelihoods.cosmology.neutrinos import STANDARD_MNU, matter_density
 from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.runs.chains import load_run
+from ladder_likelihoods.runs.dark_energy import w_bands
+from ladder_likelihoods.runs.driver import model_of, sample
+from ladder_likelihoods.text_tables import TextTable, with_error
+from ladder_likelihoods.validation.histories import H0, History
+from ladder_likelihoods.validation.runs import on_background, shipped_run
+from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
 
 _Z = np.linspace(0.01, 2.33, 117)
 _HISTORIES = {

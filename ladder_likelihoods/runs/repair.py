@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ladder_likelihoods.analysis.chains import chain_files
 from ladder_likelihoods.files import atomic_write
+from ladder_likelihoods.runs.chains import chain_files
 
 _RECORDS = (".input.yaml", ".updated.yaml")
 

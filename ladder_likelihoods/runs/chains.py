@@ -10,9 +10,9 @@ import numpy as np
 import yaml
 from getdist import chains, loadMCSamples
 
-from ladder_likelihoods.analysis.text_tables import TextTable, decimals
 from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.errors import InputError, require_choice
+from ladder_likelihoods.text_tables import TextTable, decimals
 
 BURN_IN = 0.3
 _INFO_SUFFIX = ".updated.yaml"

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.analysis.bands import Band
-from ladder_likelihoods.analysis.chains import Run
-from ladder_likelihoods.analysis.figure_files import plain
 from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.bands import Band
 from ladder_likelihoods.constants import CURVATURE_NAMES
 from ladder_likelihoods.curve.geometry import absolute_magnitude
 from ladder_likelihoods.curve.kinematics import expansion_history
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.curve.sampling import Assumptions
 from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.plots.files import plain
+from ladder_likelihoods.runs.chains import Run
 
 _DRAWS = 20_000
 _BATCH = 100  # redshifts

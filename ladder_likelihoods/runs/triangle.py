@@ -6,8 +6,8 @@ from getdist import plots
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator
 
-from ladder_likelihoods.analysis.chains import Run
-from ladder_likelihoods.analysis.figure_files import plain
+from ladder_likelihoods.plots.files import plain
+from ladder_likelihoods.runs.chains import Run
 
 # Past this, panels are too small to read, and each extra row costs seconds.
 MOST_BY_DEFAULT = 8

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.analysis.figure_files import plain
 from ladder_likelihoods.curve.reconstruction import LEAVE_OUT, Reconstruction
 from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.plots.files import plain
 
 
 def hubble_diagram(curve: Reconstruction, catalogue: Catalogue | None = None) -> Figure:

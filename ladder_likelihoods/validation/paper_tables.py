@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.analysis.text_tables import TextTable, with_error
-from ladder_likelihoods.analysis.validation.runs import curve_run, flat, gaussian, on_background
-from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results
-from ladder_likelihoods.components.driver import posterior_moments
 from ladder_likelihoods.curve.reconstruction import load
 from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.learn import train
+from ladder_likelihoods.runs.driver import posterior_moments
+from ladder_likelihoods.text_tables import TextTable, with_error
+from ladder_likelihoods.validation.runs import curve_run, flat, gaussian, on_background
+from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
 
 Published = dict[str, tuple[float, float]]
 _TITLES = {

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ladder_likelihoods.analysis.consistency import check_bao, check_supernovae
-from ladder_likelihoods.analysis.mock_redshifts import draw_redshifts
-from ladder_likelihoods.analysis.mocks import Universe, mock_supernovae
-from ladder_likelihoods.analysis.text_tables import TextTable
-from ladder_likelihoods.analysis.validation.study import Plan, Report, Results
+from ladder_likelihoods.consistency.check import check_bao, check_supernovae
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.reconstruction import load
 from ladder_likelihoods.data.bao import read_bao
 from ladder_likelihoods.data.supernovae import from_arrays
 from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.mocks.redshifts import draw_redshifts
+from ladder_likelihoods.mocks.universe import Universe, mock_supernovae
 from ladder_likelihoods.probes.bao import BAOProbe
+from ladder_likelihoods.text_tables import TextTable
+from ladder_likelihoods.validation.study import Plan, Report, Results
 
 # A tilt in mag per unit of ln(1+z), and the shift of one row in sigma.
 _FAULTS = {

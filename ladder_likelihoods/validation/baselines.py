@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ladder_likelihoods.analysis.text_tables import TextTable, with_error
-from ladder_likelihoods.analysis.validation.histories import HISTORIES
-from ladder_likelihoods.analysis.validation.study import Packages, Plan, Report, Results, learn
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.learn.split import hold_out
+from ladder_likelihoods.text_tables import TextTable, with_error
+from ladder_likelihoods.validation.histories import HISTORIES
+from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn
 
 _NETWORKS: dict[str, dict[str, Any]] = {
     "MLP, K = 1": {"architecture": "mlp", "support": 1},

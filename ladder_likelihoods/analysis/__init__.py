@@ -1,1 +1,0 @@
-"""Summaries of chains, and figures."""

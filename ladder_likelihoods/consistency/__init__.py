@@ -1,0 +1,1 @@
+"""Whether a set of data agrees with a curve."""

@@ -1,0 +1,1 @@
+"""Mock catalogues from a curve."""

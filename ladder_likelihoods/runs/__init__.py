@@ -1,0 +1,1 @@
+"""Making a run, and the Result in which it ends."""
