@@ -92,7 +92,7 @@ def test_modes_are_added_with_unit_normal_priors(modes, count):
 
 def test_a_draw_whose_distance_falls_is_rejected_and_never_nan(curve):
     model = ladder_model(BAO | {GRB: None}, SCALES | {"amati_a": 5, "amati_b": 1, "amati_sigma": 0.5})
-    used = np.concatenate([model.likelihood[CALIBRATION].probe.data.z, model.likelihood[GRB].candles.z])
+    used = np.concatenate([model.likelihood[CALIBRATION].probe.data.z, model.likelihood[GRB].content.z])
     rng, outcomes = np.random.default_rng(0), []
     for _ in range(400):
         modes = random_modes(model, rng, scale=4)

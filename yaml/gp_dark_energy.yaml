@@ -26,7 +26,7 @@ params:
     latex: \Omega_\mathrm{c} h^2
   ombh2:
     prior: {dist: norm, loc: 0.02223, scale: 0.00015}
-    ref: {dist: norm, loc: 0.02223, scale: 5e-05}
+    ref: {dist: norm, loc: 0.02223, scale: 5.0e-05}
     proposal: 0.0001
     latex: \Omega_\mathrm{b} h^2
   omegam: {latex: '\Omega_\mathrm{m}'}

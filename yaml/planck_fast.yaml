@@ -21,7 +21,7 @@ params:
   cosmomc_theta: {value: 'lambda theta_MC_100: 0.01 * theta_MC_100', derived: false}
   ombh2:
     prior: {min: 0.0216, max: 0.0232}
-    ref: {dist: norm, loc: 0.0225, scale: 5e-05}
+    ref: {dist: norm, loc: 0.0225, scale: 5.0e-05}
     proposal: 0.0001
     latex: \Omega_\mathrm{b} h^2
   omch2:

@@ -25,7 +25,7 @@ params:
     latex: H_0
   ombh2:
     prior: {min: 0.005, max: 0.1}
-    ref: {dist: norm, loc: 0.0223, scale: 5e-05}
+    ref: {dist: norm, loc: 0.0223, scale: 5.0e-05}
     proposal: 0.0001
     latex: \Omega_\mathrm{b} h^2
   omch2:

@@ -9,6 +9,7 @@ from cobaya.theory import Theory
 
 from ladder_likelihoods import __version__
 from ladder_likelihoods.components.checks.double_counting import require_independent_data
+from ladder_likelihoods.data.dataset import Footprint
 from ladder_likelihoods.errors import InputError
 
 Options = Mapping[str, Any]
@@ -66,7 +67,12 @@ class Component(Theory):
         ours = [component for component in provider.model.components if isinstance(component, Component)]
         if self is ours[0]:
             with self._reporting():
-                require_independent_data(provider.model, {component: component.content for component in ours})
+                require_independent_data(provider.model)
+
+    @property
+    def footprint(self) -> Footprint | None:
+        """Where the component's data come from. None for a theory that holds no data."""
+        return self.content.footprint
 
     def get_version(self) -> str:
         return __version__

@@ -32,9 +32,9 @@ def calibrate(curve: Reconstruction, probe: BAOProbe, Mb: float, free_tilt: bool
     def predict(parameters: Array) -> Array:
         """From ln(r_d / 145 Mpc), the tilt if it is free, and the amplitudes of the modes."""
         values = curve.values + curve.modes @ parameters[free:] + free_tilt * parameters[1] * curve.basis.knots
-        transverse, radial = geometry.flat_distances(x, level @ values, slope @ values, Mb)
+        transverse, hubble_distance = geometry.curve_distances(x, level @ values, slope @ values, Mb)
         # The optimiser may try a curve whose distance falls. A floor gives that a large, finite chi-squared.
-        hubble = SPEED_OF_LIGHT / np.maximum(radial, 1e-3 * transverse)
+        hubble = SPEED_OF_LIGHT / np.maximum(hubble_distance, 1e-3 * transverse)
         return probe.predict(transverse / (1 + z), hubble, 145 * np.exp(parameters[0]))
 
     def misfit(parameters: Array) -> Array:

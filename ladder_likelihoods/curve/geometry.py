@@ -1,7 +1,7 @@
 """Distances from the remainder r(x) of a magnitude curve, with x = ln(1+z). No dynamics enter."""
 
 import math
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,13 +11,50 @@ from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
 Values = TypeVar("Values", float, Array)
 
 
-def flat_distances(x: Array, remainder: Array, slope: Array, Mb: Array | float) -> tuple[Array, Array]:
-    """D_M = 10^((m - M_B - 25)/5) / (1+z) and its derivative in z, in Mpc. `slope` is dr/dx.
+class CurveDistances(NamedTuple):
+    """In Mpc. D_H is not above 0 where the distance does not rise, or passes the equator of a closed universe."""
 
-    The derivative is the Hubble distance D_H = c/H of a flat universe.
+    transverse: Array  # D_M
+    hubble_distance: Array  # D_H = c / H
+
+    @property
+    def hubble(self) -> Array:
+        """H in km/s/Mpc. It is infinite where D_H is not above 0, which ranks such curves as their limit does."""
+        with np.errstate(divide="ignore"):
+            return SPEED_OF_LIGHT / np.maximum(self.hubble_distance, 0)
+
+
+def curve_distances(
+    x: Array,
+    remainder: Array,
+    slope: Array,
+    Mb: Array | float,
+    curvature: Array | float | None = None,
+    tilt: Array | float | None = None,
+) -> CurveDistances:
+    """The distances of one curve, or of many along the first axis, from r and its `slope` dr/dx at these x.
+
+    D_M = 10^((m - tilt x - M_B - 25) / 5) / (1+z), and D_H = (dD_M/dz) / sqrt(1 + curvature D_M^2).
+    `curvature` is that of `spatial_curvature`, and `tilt` that of `magnitude_tilt`. None stands for 0.
     """
+    if tilt is not None:
+        remainder, slope = remainder - tilt * x, slope - tilt
     per_x = np.exp(LOG_DISTANCE_PER_MAG * (remainder - (Mb + 25)))
-    return x * per_x, per_x * (1 + LOG_DISTANCE_PER_MAG * x * slope) * np.exp(-x)
+    transverse, gradient = x * per_x, per_x * (1 + LOG_DISTANCE_PER_MAG * x * slope) * np.exp(-x)
+    if curvature is None:
+        return CurveDistances(transverse, gradient)
+    stretch = 1 + curvature * transverse**2
+    return CurveDistances(transverse, gradient / np.sqrt(np.where(stretch > 0, stretch, np.inf)))
+
+
+def spatial_curvature(omk: Values, H0: Values) -> Values:
+    """Omega_k (H0 / c)^2, in 1/Mpc^2."""
+    return omk * (H0 / SPEED_OF_LIGHT) ** 2
+
+
+def magnitude_tilt(ddr_epsilon: Values, Mb_slope: Values) -> Values:
+    """What a breach of distance duality and an evolving M_B add to m, in mag per unit of ln(1+z)."""
+    return Mb_slope + ddr_epsilon / LOG_DISTANCE_PER_MAG
 
 
 def log_hubble_gradient(x: Array, slope: Array) -> Array:

@@ -1,6 +1,7 @@
 """Recognising supernovae that a curve was trained on."""
 
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import special
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.data.catalogues import RELEASES
+from ladder_likelihoods.data.dataset import Footprint
 
 _SAME_REDSHIFT = 1.1e-5
 _REVISED_REDSHIFT = 0.01  # how far two releases may differ on one supernova's redshift
@@ -38,6 +40,41 @@ class Sightings(NamedTuple):
             offsets = m[inside] - curve.magnitude(z[inside])
             residuals[inside] = offsets - np.median(offsets)
         return cls(names, z, residuals)
+
+
+@dataclass(frozen=True)
+class Listed(Footprint):
+    """The supernovae of a catalogue that has no curve. Only a curve can recognise them, by their residuals."""
+
+    names: Labels
+    z: Array
+    m: Array
+    public: bool
+    advice = "Remove one of the two."
+
+    def overlap(self, other: Footprint) -> str | None:
+        return other.overlap(self) if isinstance(other, Trained) else None
+
+
+@dataclass(frozen=True)
+class Trained(Footprint):
+    """The supernovae that a curve was trained on."""
+
+    curve: Reconstruction
+    advice = Listed.advice
+
+    def overlap(self, other: Footprint) -> str | None:
+        if isinstance(other, Trained):
+            sightings, public = Sightings.trained(other.curve), is_public(other.curve)
+        elif isinstance(other, Listed):
+            sightings, public = Sightings.about(self.curve, other.names, other.z, other.m), other.public
+        else:
+            return None
+        # Every public compilation shares supernovae with every other, though some do not name them.
+        shared = shared_rows(Sightings.trained(self.curve), sightings).any() or (
+            public and ranges_overlap(self.curve.trained_z, sightings.z) and is_public(self.curve)
+        )
+        return f"share supernovae of {self.curve.label}, which would count twice" if shared else None
 
 
 def shared_rows(known: Sightings, new: Sightings) -> Mask:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, Labels, checksum, finite_array, finite_number, whole_number
-from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
+from ladder_likelihoods.constants import FIDUCIAL_MB, LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.curve.archive import Arrays, damaged, read_archive, write_archive
 from ladder_likelihoods.curve.basis import Basis, leading_term
@@ -99,7 +99,7 @@ class Reconstruction:
     def comoving_distance(self, z: ArrayLike, Mb: float | None = None, H0: float | None = None) -> Array:
         """The transverse comoving distance D_M."""
         x = np.log1p(self.checked(z))
-        return geometry.flat_distances(x, self._remainder(x), np.zeros(()), self._anchor(Mb, H0))[0]
+        return geometry.curve_distances(x, self._remainder(x), np.zeros(()), self._anchor(Mb, H0)).transverse
 
     def luminosity_distance(self, z: ArrayLike, Mb: float | None = None, H0: float | None = None) -> Array:
         return self.comoving_distance(z, Mb, H0) * (1 + np.asarray(z, dtype=float))
@@ -110,13 +110,13 @@ class Reconstruction:
     def hubble(self, z: ArrayLike, Mb: float | None = None, H0: float | None = None) -> Array:
         """H(z) = c / (dD_M/dz), which assumes a flat universe."""
         x = np.log1p(self.checked(z))
-        _, gradient = geometry.flat_distances(x, self._remainder(x), self._remainder(x, 1), self._anchor(Mb, H0))
-        if (gradient <= 0).any():
+        distances = geometry.curve_distances(x, self._remainder(x), self._remainder(x, 1), self._anchor(Mb, H0))
+        if (falls := distances.hubble_distance <= 0).any():
             raise InputError(
-                f"The curve's distance stops rising at z = {np.expm1(x[gradient <= 0].min()):.3g}, so it has no "
+                f"The curve's distance stops rising at z = {np.expm1(x[falls].min()):.3g}, so it has no "
                 "H(z) there. Its supernovae are too few at that redshift: ask for lower ones."
             )
-        return SPEED_OF_LIGHT / gradient
+        return distances.hubble
 
     def hubble_error(self, z: ArrayLike, Mb: float | None = None, H0: float | None = None) -> Array:
         """The error of H(z) from the curve, to first order, with the scale held fixed."""
@@ -145,6 +145,11 @@ class Reconstruction:
         if not allow_zero and z.size and z.min() == 0:
             raise InputError("The magnitude diverges at z = 0. Ask for redshifts above 0.")
         return z
+
+    def scale(self, Mb: float | None = None, H0: float | None = None) -> dict[str, float]:
+        """The scale that is given; or else the usual Mb, or none for a curve of moduli."""
+        given = {name: value for name, value in (("Mb", Mb), ("H0", H0)) if value is not None}
+        return given or ({} if self.holds_moduli else {"Mb": FIDUCIAL_MB})
 
     def require_anchor(self, anchor: str) -> None:
         """Refuse a scale, 'Mb' or 'H0', that this curve cannot take."""
@@ -199,6 +204,10 @@ class Reconstruction:
 
 
 _STORED = ("values", "modes", "scatter_table", "trained_names", "trained_z", "trained_residuals")
+
+
+def as_curve(model: PathLike | Reconstruction) -> Reconstruction:
+    return model if isinstance(model, Reconstruction) else load(model)
 
 
 def load(model: PathLike = "pantheonplus") -> Reconstruction:

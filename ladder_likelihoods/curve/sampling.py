@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
 from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.curve.reconstruction import Reconstruction
 
@@ -20,18 +19,13 @@ class Assumptions(NamedTuple):
     ddr_epsilon: float = 0.0
     Mb_slope: float = 0.0
 
-    @property
-    def tilt(self) -> float:
-        """What the last two add to m, in mag per unit of ln(1+z)."""
-        return self.Mb_slope + self.ddr_epsilon / LOG_DISTANCE_PER_MAG
-
 
 class Draw(NamedTuple):
     """Distances are in Mpc. H0 and q0 are NaN for a curve that does not reach z = 0."""
 
     remainder: Array
     transverse: Array  # D_M
-    radial: Array  # D_H
+    hubble_distance: Array  # D_H
     Mb: float
     H0: float
     q0: float
@@ -64,15 +58,11 @@ class CurveAtRedshifts:
             Mb = geometry.absolute_magnitude(intercept, H0)
         else:
             H0 = geometry.hubble_constant(intercept, Mb)
-        tilt = assumptions.tilt
-        geometric = (remainder - tilt * self.x, slope - tilt) if tilt else (remainder, slope)
-        transverse, radial = geometry.flat_distances(self.x, *geometric, Mb)
-        if assumptions.omk:
-            stretch = 1 + assumptions.omk * (transverse * (H0 / SPEED_OF_LIGHT)) ** 2
-            if not stretch.min(initial=1) > 0:
-                return None
-            radial = radial / np.sqrt(stretch)
-        if not radial.min(initial=1) > 0:
+        omk, ddr_epsilon, Mb_slope = assumptions
+        tilt = geometry.magnitude_tilt(ddr_epsilon, Mb_slope)
+        curvature = geometry.spatial_curvature(omk, H0) if omk else None
+        transverse, hubble_distance = geometry.curve_distances(self.x, remainder, slope, Mb, curvature, tilt or None)
+        if not hubble_distance.min(initial=1) > 0:
             return None
         q0 = geometry.deceleration_today(slope_today - tilt)
-        return Draw(remainder, transverse, radial, Mb, H0, q0, assumptions)
+        return Draw(remainder, transverse, hubble_distance, Mb, H0, q0, assumptions)

@@ -10,7 +10,9 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum, finite_number
+from ladder_likelihoods.data.bao_overlap import Bins
 from ladder_likelihoods.data.covariance import Covariance, invert
+from ladder_likelihoods.data.dataset import Dataset, Measurements
 from ladder_likelihoods.data.io.matrix_files import read_matrix
 from ladder_likelihoods.data.io.table import Table, fold
 from ladder_likelihoods.data.io.table_files import read_table
@@ -35,7 +37,7 @@ _COBAYA_COLUMNS = (("z", "value", "observable"), ("z", "value", "error", "observ
 
 
 @dataclass(frozen=True)
-class BAOData:
+class BAOData(Dataset, Measurements):
     """One row for each measured number. Rows at one redshift of one survey share a name."""
 
     names: Labels
@@ -51,6 +53,18 @@ class BAOData:
     def checksum(self) -> str:
         observables = np.array([list(KINDS).index(name) for name in self.observables])
         return checksum(self.z, observables, self.values, self.covariance, self.rs_fid)
+
+    @property
+    def footprint(self) -> Bins:
+        family = "thin shells" if (self.observables == "theta_deg").all() else ""
+        return Bins(self.names, self.z, self.values, self.surveys, family)
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    def columns(self) -> dict[str, Any]:
+        errors = np.sqrt(self.covariance.diagonal())
+        return {"name": self.names, "z": self.z, "value": self.values, "error": errors, "observable": self.observables}
 
     def take(self, keep: Mask) -> "BAOData":
         columns = {name: getattr(self, name)[keep] for name in _COLUMNS}

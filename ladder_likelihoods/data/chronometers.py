@@ -7,6 +7,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum
 from ladder_likelihoods.data.covariance import Covariance
+from ladder_likelihoods.data.dataset import Dataset, Measurements, Rows
 from ladder_likelihoods.data.io.matrix_files import table_covariance
 from ladder_likelihoods.data.io.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
@@ -18,7 +19,7 @@ _PLAUSIBLE_RATE = (20, 200)
 
 
 @dataclass(frozen=True)
-class HubbleData:
+class HubbleData(Dataset, Measurements):
     """H in km/s/Mpc, with its total covariance."""
 
     names: Labels
@@ -30,6 +31,16 @@ class HubbleData:
     @property
     def checksum(self) -> str:
         return checksum(self.z, self.hubble, self.covariance)
+
+    @property
+    def footprint(self) -> Rows:
+        return Rows("chronometers", self.names, self.z, self.hubble)
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    def columns(self) -> dict[str, Any]:
+        return {"name": self.names, "z": self.z, "H": self.hubble, "H_err": np.sqrt(self.covariance.diagonal())}
 
     def take(self, keep: Mask) -> "HubbleData":
         columns = {name: getattr(self, name)[keep] for name in ("names", "z", "hubble")}

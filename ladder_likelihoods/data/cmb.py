@@ -8,12 +8,24 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, checksum
 from ladder_likelihoods.data.covariance import invert
+from ladder_likelihoods.data.dataset import Dataset, Footprint, Measurements
 from ladder_likelihoods.errors import require_choice
 from ladder_likelihoods.files import shipped
 
 
 @dataclass(frozen=True)
-class CMBSummary:
+class PlanckSpectra(Footprint):
+    """Planck's spectra at high multipoles. Likelihoods of their parts, such as TT and EE, may be used together."""
+
+    summarised: bool
+    advice = "Remove one of the two."
+
+    def overlap(self, other: Footprint) -> str | None:
+        return "would count Planck's spectra twice" if self.summarised and isinstance(other, PlanckSpectra) else None
+
+
+@dataclass(frozen=True)
+class CMBSummary(Dataset, Measurements):
     quantities: list[str]
     mean: Array
     covariance: Array
@@ -22,6 +34,16 @@ class CMBSummary:
     @property
     def checksum(self) -> str:
         return checksum(self.mean, self.covariance)
+
+    @property
+    def footprint(self) -> PlanckSpectra:
+        return PlanckSpectra(summarised=True)
+
+    def __len__(self) -> int:
+        return len(self.mean)
+
+    def columns(self) -> dict[str, Any]:
+        return {"name": self.quantities, "value": self.mean, "error": np.sqrt(self.covariance.diagonal())}
 
 
 def read_cmb(name: Any) -> CMBSummary:

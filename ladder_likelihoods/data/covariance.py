@@ -38,6 +38,10 @@ class Covariance:
         own = np.diag(self.values[rows]) if self.values.ndim == 1 else self.values[np.ix_(rows, rows)]
         return own if self.shifts is None else own + self.shifts[rows] @ self.shifts[rows].T
 
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+        require_dense_size(len(self._kept))
+        return self.matrix
+
     @property
     def checksum(self) -> str:
         return checksum(self.values, *([] if self.shifts is None else [self.shifts]))

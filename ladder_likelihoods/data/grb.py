@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, finite_number
+from ladder_likelihoods.data.dataset import Measurements
 from ladder_likelihoods.data.io.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, shipped
@@ -18,7 +19,7 @@ _ROLES = ("z", "Ep", "Ep_err", "Sbolo", "Sbolo_err", "name")
 
 
 @dataclass(frozen=True)
-class Bursts:
+class Bursts(Measurements):
     """Rest-frame peak energies in keV, and bolometric fluences in erg/cm^2, with their 1 sigma errors."""
 
     names: Labels
@@ -28,6 +29,10 @@ class Bursts:
     fluence: Array
     fluence_error: Array
     label: str
+
+    def columns(self) -> dict[str, Any]:
+        values = (self.z, self.peak_energy, self.peak_energy_error, self.fluence, self.fluence_error)
+        return {"name": self.names, **dict(zip(_ROLES, values, strict=False))}
 
 
 def read_bursts(source: Any, fluence_unit: float = 1.0, columns: Any = None) -> Bursts:

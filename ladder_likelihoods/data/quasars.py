@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
+from ladder_likelihoods.data.dataset import Measurements
 from ladder_likelihoods.data.io.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate
@@ -17,7 +18,7 @@ _LOCAL_GROUP, _LOWEST_CLEAN_REDSHIFT = 7, 0.7
 
 
 @dataclass(frozen=True)
-class QuasarFluxes:
+class QuasarFluxes(Measurements):
     """Two rows each, for log10 of the rest-frame flux density in erg/s/cm^2/Hz and for its error."""
 
     names: Labels
@@ -26,6 +27,9 @@ class QuasarFluxes:
     x_ray: Array  # at 2 keV
     recommended: Mask
     label: str
+
+    def columns(self) -> dict[str, Any]:
+        return {"name": self.names, **dict(zip(_ROLES, (self.z, *self.ultraviolet, *self.x_ray), strict=False))}
 
 
 def read_quasars(source: Any, columns: Any = None) -> QuasarFluxes:

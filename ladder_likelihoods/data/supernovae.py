@@ -1,12 +1,14 @@
 """A supernova catalogue in the CMB frame, and its checks when it is given as arrays."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
 from ladder_likelihoods.data.covariance import Covariance, checked_matrix, checked_shifts
+from ladder_likelihoods.data.dataset import Measurements
 from ladder_likelihoods.data.selection import in_redshift_range
 from ladder_likelihoods.errors import InputError
 
@@ -14,7 +16,7 @@ MAX_REDSHIFT = 10.0
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class Catalogue(Measurements):
     """Redshifts, standardised magnitudes and their total covariance. Rows of one supernova share a name."""
 
     z: Array
@@ -44,6 +46,10 @@ class Catalogue:
     @property
     def checksum(self) -> str:
         return checksum(self.z, self.m, np.array(self.covariance.checksum.encode()))
+
+    def columns(self) -> dict[str, Any]:
+        name = "mu" if self.holds_moduli else "m"
+        return {"name": self.names, "z": self.z, name: self.m, f"{name}_err": np.sqrt(self.covariance.variance)}
 
     def take(self, rows: Indices) -> "Catalogue":
         covariance = self.covariance.take(rows)

@@ -42,6 +42,11 @@ class Config:
         """All that the build held fixed, as parameters or as the theory's extra_args."""
         return ((next(iter(self.theory.values())) or {}).get("extra_args") or {}) | self.fixed
 
+    @property
+    def renames(self) -> dict[str, str]:
+        """The user's own names for the theory's parameters."""
+        return (next(iter(self.theory.values())) or {}).get("renames") or {}
+
     @cached_property
     def k(self) -> Array:
         return np.geomspace(_LOWEST_K, self.k_max, int(_K_PER_DECADE * np.log10(self.k_max / _LOWEST_K)))

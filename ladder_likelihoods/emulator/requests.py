@@ -42,6 +42,10 @@ def require_power(config: Config, request: Mapping[str, Any], z: Array, kinds: t
         raise InputError(
             f"P(k) is wanted up to k = {request['k_max']:g}, but it ends at {config.k_max:g} / Mpc. {_REBUILD}"
         )
+    require_power_redshifts(config, z)
+
+
+def require_power_redshifts(config: Config, z: Array) -> None:
     known = np.array(config.power_z)
     dense = len(known) >= 4 and np.diff(np.log1p(known)).max() <= _WIDEST_GAP
     held = (z >= known[0]) & (z <= known[-1]) if dense else np.isclose(z[:, None], known).any(axis=1)

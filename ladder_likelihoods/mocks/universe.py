@@ -8,7 +8,7 @@ from scipy import special
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
-from ladder_likelihoods.curve.geometry import flat_distances
+from ladder_likelihoods.curve.geometry import curve_distances
 from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.probes.bao import Observables
 
@@ -69,7 +69,7 @@ class Universe:
 
         def rise(values: Array) -> Array:
             spline = curve.basis.spline(values)
-            return flat_distances(x, spline(x), spline(x, 1), 0.0)[1]
+            return curve_distances(x, spline(x), spline(x, 1), 0.0).hubble_distance
 
         while True:
             values = curve.values + curve.modes @ rng.standard_normal(curve.modes.shape[1])

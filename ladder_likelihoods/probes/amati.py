@@ -17,7 +17,7 @@ PIVOT_ENERGY = 300.0  # keV
 
 
 def observed_plane(bursts: Bursts) -> Points:
-    """x, and the part of y' that is measured."""
+    """x = log10(E_p / 300 keV), and the measured part of y', log10[S_bolo / (1+z)], with S_bolo in erg/cm^2."""
     return Points(
         x=np.log10(bursts.peak_energy / PIVOT_ENERGY),
         y=np.log10(bursts.fluence / (1 + bursts.z)),
@@ -33,5 +33,8 @@ def amati_plane(observed: Points, luminosity_distance: Array, Mb: float) -> Poin
 
 
 def isotropic_intercept(intercept: float, Mb: float) -> float:
-    """The usual a of log10(E_iso / erg) = a + b x, from a'."""
+    """The usual a of log10(E_iso / erg) = a + b x, from a'.
+
+    With E_iso = 4 pi D_L^2 S_bolo / (1+z), a = a' - 0.4 (M_B + 25) + log10[4 pi (Mpc / cm)^2].
+    """
     return intercept - 0.4 * Mb - 10 + math.log10(4 * math.pi * CM_PER_MPC**2)

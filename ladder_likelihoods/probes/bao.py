@@ -33,6 +33,7 @@ class Observables:
 
     @classmethod
     def of(cls, z: Array, names: Labels, rs_fid: Array | float = 1.0) -> "Observables":
+        """For rows at `z` with these observables, whose values count r_d in units of `rs_fid` Mpc."""
         forms = [_OBSERVABLES[name] for name in names]
         factor, a, b = np.array([(f(at), a, b) for (f, a, b), at in zip(forms, z, strict=True)]).T
         constant = factor * rs_fid ** (a + b) * (1 + z) ** a * SPEED_OF_LIGHT**b
@@ -53,6 +54,7 @@ class BAOProbe:
 
     @classmethod
     def of(cls, data: BAOData) -> "BAOProbe":
+        """Refuses growth rates, and values that are not in the units of their observable."""
         if "f_sigma8" in data.observables:
             raise InputError(
                 f"{data.label} holds f_sigma8, which distances cannot predict. Keep the other rows, for "
@@ -62,9 +64,6 @@ class BAOProbe:
         probe = cls(data, predict, Gaussian.of(data.values, data.covariance))
         probe._require_plausible()
         return probe
-
-    def chi2(self, angular: Array, hubble: Array, sound_horizon: float) -> float:
-        return self.gaussian.chi2(self.predict(angular, hubble, sound_horizon))
 
     def _require_plausible(self) -> None:
         """Catch other units: every BAO measurement is within a factor of 3 of a coasting universe."""

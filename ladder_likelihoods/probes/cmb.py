@@ -46,7 +46,7 @@ def shift_parameters(universe: EarlyUniverse) -> dict[str, float]:
 
 
 def hu_sugiyama_redshift(baryons: float, matter: float) -> float:
-    """The fit to the redshift of last scattering by Hu & Sugiyama 1996."""
+    """The fit to the redshift of last scattering by Hu & Sugiyama 1996, from Omega_b h^2 and Omega_m h^2."""
     g1 = 0.0783 * baryons**-0.238 / (1 + 39.5 * baryons**0.763)
     g2 = 0.560 / (1 + 21.1 * baryons**1.81)
     return 1048 * (1 + 0.00124 * baryons**-0.738) * (1 + g1 * matter**g2)

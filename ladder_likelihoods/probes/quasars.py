@@ -13,6 +13,7 @@ _LOG_AREA = math.log10(4 * math.pi * CM_PER_MPC**2)
 
 
 def flux_plane(quasars: QuasarFluxes) -> Points:
+    """x = log10 F_UV and y = log10 F_X, with the flux densities in erg/s/cm^2/Hz."""
     return Points(quasars.ultraviolet[0], quasars.x_ray[0], quasars.ultraviolet[1] ** 2, quasars.x_ray[1] ** 2)
 
 

@@ -7,18 +7,16 @@ import numpy as np
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.curve.compression import Statistics
+from ladder_likelihoods.probes.gaussian import Gaussian
 
 
 @dataclass(frozen=True)
 class SupernovaProbe:
-    """chi2 = floor + |response @ ln D_A(z) + Mb * level + slope * tilt - target|^2."""
+    """A catalogue as a Gaussian in the `dimming` at a few dozen redshifts `z`, which fix the whole Hubble diagram."""
 
     z: Array
-    response: Array
-    level: Array
-    tilt: Array
-    target: Array
-    floor: float
+    log_redshift: Array  # ln(1+z)
+    gaussian: Gaussian
 
     @classmethod
     def of(cls, statistics: Statistics, free_offset: bool) -> "SupernovaProbe":
@@ -34,11 +32,11 @@ class SupernovaProbe:
         # The remainder is r = 5 log10[(1+z) D_A / x] + 25 + Mb + slope x, with x = ln(1+z).
         x = np.log1p(z)
         target = target - root @ (5 * np.log10((1 + z) / x) + 25)
-        return cls(z, root / LOG_DISTANCE_PER_MAG, root.sum(axis=1), root @ x, target, statistics.floor)
+        return cls(z, x, Gaussian(root / LOG_DISTANCE_PER_MAG, target, statistics.floor))
 
-    def chi2(self, angular_diameter_distance: Array, Mb: float = 0.0, slope: float = 0.0) -> float:
-        """From D_A in Mpc at `z`. `slope` is any further dimming, in mag per unit of ln(1+z)."""
-        residual = self.response.dot(np.log(angular_diameter_distance)) - self.target
-        if Mb or slope:
-            residual += Mb * self.level + slope * self.tilt
-        return self.floor + residual.dot(residual)
+    def dimming(self, angular_diameter_distance: Array, Mb: float = 0.0, slope: float = 0.0) -> Array:
+        """ln D_A + (ln 10 / 5) [Mb + slope ln(1+z)], from D_A in Mpc at `z`, and with Mb and `slope` in mag."""
+        log_distance = np.log(angular_diameter_distance)
+        if slope:
+            log_distance += LOG_DISTANCE_PER_MAG * slope * self.log_redshift
+        return log_distance + LOG_DISTANCE_PER_MAG * Mb if Mb else log_distance

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.bands import Band
-from ladder_likelihoods.components.checks.priors import draw_from_prior
+from ladder_likelihoods.components.internals import prior_pdf
 from ladder_likelihoods.components.theories.dark_energy import mode_names, process_of
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
 from ladder_likelihoods.errors import InputError
@@ -33,7 +33,7 @@ def w_bands(run: Run, z: Array) -> dict[str, Band]:
 
     def prior(name: str) -> Array:
         entry = run.info["params"].get(name) or {}
-        return draw_from_prior(entry["prior"], _DRAWS, rng) if "prior" in entry else posterior(name)
+        return prior_pdf(entry["prior"]).rvs(_DRAWS, random_state=rng) if "prior" in entry else posterior(name)
 
     def band(draws_of: Callable[[str], Array]) -> Band:
         draws = np.transpose([draws_of(name) for name in ("w", "w_kappa", "w_rho", *mode_names(process))])

@@ -8,10 +8,9 @@ from matplotlib.figure import Figure
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.bands import Band
 from ladder_likelihoods.constants import CURVATURE_NAMES
-from ladder_likelihoods.curve.geometry import absolute_magnitude
+from ladder_likelihoods.curve.geometry import absolute_magnitude, magnitude_tilt
 from ladder_likelihoods.curve.kinematics import expansion_history
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
-from ladder_likelihoods.curve.sampling import Assumptions
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.plots.files import plain
 from ladder_likelihoods.runs.chains import Run
@@ -60,7 +59,7 @@ class CurveDraws:
             amplitudes[:, index] = run.values([f"ladder_{index}"], rows, amplitudes[:, index])
         values = curve.values + amplitudes @ curve.modes.T
         departures = (run.values([name], rows, 0.0) for name in ("ddr_epsilon", "Mb_slope"))
-        tilt = np.asarray(Assumptions(0.0, *departures).tilt)  # type: ignore[arg-type]
+        tilt = magnitude_tilt(*departures)
         if options["anchor"] == "H0" and "Mb_ladder" in run.names:
             Mb = run.values(["Mb_ladder"], rows)
         else:

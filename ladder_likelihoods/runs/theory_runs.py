@@ -1,32 +1,25 @@
 """Running any Cobaya theory at the points of a design, in one process or across MPI."""
 
 import json
-import logging
 from functools import cache
 from typing import Any
 
 import cobaya
 import numpy as np
 from cobaya import mpi
-from cobaya.component import get_component_class
-from cobaya.log import LoggedError, NoLogging
+from cobaya.log import LoggedError
 from scipy.interpolate import CubicSpline
 
-from ladder_likelihoods.components.theories.redshifts import fraction_today
-from ladder_likelihoods.constants import CMB_TEMPERATURE, CURVATURE_NAMES
+from ladder_likelihoods.components.internals import component_class, fraction_today, keep_as_products, silence, supplier
+from ladder_likelihoods.constants import CMB_TEMPERATURE
 from ladder_likelihoods.cosmology import neutrinos
 from ladder_likelihoods.emulator.config import Config
 from ladder_likelihoods.emulator.outputs import BACKGROUND, CHECK_Z, at_redshifts, encode
 from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.parameters import Names
 
-# What a product cannot tell, under CAMB's and CLASS's names, and its usual value.
-_NAMED = {
-    "w": (("w", "w0_fld"), -1.0),
-    "wa": (("wa", "wa_fld"), 0.0),
-    "omk": (CURVATURE_NAMES, 0.0),
-    "nnu": (("nnu",), neutrinos.STANDARD_NNU),
-    "TCMB": (("TCMB", "T_cmb"), CMB_TEMPERATURE),
-}
+# What a product cannot tell, and its usual value.
+_USUAL = {"w": -1.0, "wa": 0.0, "omk": 0.0, "nnu": neutrinos.STANDARD_NNU, "TCMB": CMB_TEMPERATURE}
 _SPECIES = ("Omega_b", "Omega_cdm", "Omega_nu_massive")
 
 
@@ -49,7 +42,7 @@ def run_theory(source: str, versions: str, coordinates: tuple[float, ...]) -> di
     config = Config.of(json.loads(source))
     params = config.box.parameters(np.array(coordinates))
     try:
-        with NoLogging(logging.CRITICAL), np.errstate(invalid="ignore", divide="ignore"):
+        with silence(), np.errstate(invalid="ignore", divide="ignore"):
             run = _products(config, _models(source), params)
             if not all(np.isfinite(block).all() for block in encode(config, run).values()):
                 raise ValueError("a product is not finite, or a spectrum is not positive")
@@ -70,7 +63,7 @@ def _models(source: str) -> list[Any]:
     if config.spectra:
         requests.append(({"Cl": dict.fromkeys(config.spectra, config.lmax)}, ()))
     models: list[Any] = []
-    with NoLogging(logging.CRITICAL):
+    with silence():
         try:
             for needs, derived in requests:
                 params = ranges | config.fixed | dict.fromkeys(derived)
@@ -95,11 +88,11 @@ def _model(info: dict[str, Any], needs: dict[str, Any], with_background: bool) -
         name: {"z": [0]} for name in _SPECIES
     }
     name, options = next((name, options or {}) for name, options in info["theory"].items())
-    theory = get_component_class(name, "theory", options.get("python_path"), options.get("class"))
+    theory = component_class(name, "theory", options)
     if with_background and hasattr(theory, "get_Omega_b"):
         needs = needs | background
     model = cobaya.get_model(info | {"likelihood": {"asker": Asker}})
-    model.likelihood["asker"].input_params_extra.difference_update(_SPECIES)  # as in CompressedCMB
+    keep_as_products(model.likelihood["asker"], _SPECIES)
     return model
 
 
@@ -110,7 +103,9 @@ def _products(config: Config, models: list[Any], params: dict[str, float]) -> di
         if not np.isfinite(loglikes["asker"]):
             raise ValueError("the theory rejects this point")
         run |= derived
-    run = _background(models[0].provider, config.settings | params) | run
+    names = Names([{"renames": config.renames}])
+    settings = {names.standard(name): value for name, value in (config.settings | params).items()}
+    run = _background(models[0].provider, settings) | run
     for kind in config.power_kinds:
         k, z, power = models[0].provider.get_Pk_grid(nonlinear=kind == "nonlinear")
         run[kind] = np.exp(
@@ -124,11 +119,8 @@ def _products(config: Config, models: list[Any], params: dict[str, float]) -> di
 
 def _background(provider: Any, values: dict[str, Any]) -> dict[str, Any]:
     """The parameters of our own background that should give the theory's, and the theory's for a check."""
-    found = {
-        name: next((float(values[key]) for key in keys if key in values), usual)
-        for name, (keys, usual) in _NAMED.items()
-    }
-    if "Hubble" not in provider.requirement_providers:
+    found = {name: float(values.get(name, usual)) for name, usual in _USUAL.items()}
+    if supplier(provider, "Hubble") is None:
         return dict.fromkeys(BACKGROUND, 1.0) | found
     H0 = provider.get_Hubble(0.0).item()
     baryons, cold, massive = (fraction_today(provider, name)() * (H0 / 100) ** 2 for name in _SPECIES)

@@ -44,7 +44,7 @@ def _inject(packages: Packages, method: str, name: str, mock: int) -> Result:
     # An interval of H is one of D_H = c / H, which is nearly Gaussian and stays finite where the curve turns over.
     x, level, slope = np.log1p(Z), curve.basis.design(Z), curve.basis.design(Z, 1)
     draws = curve.values + rng.standard_normal((20_000, curve.basis.size)) @ curve.modes.T
-    radial = geometry.flat_distances(x, draws @ level.T, draws @ slope.T, MB)[1]
+    radial = geometry.curve_distances(x, draws @ level.T, draws @ slope.T, MB)[1]
     return {
         "m": (curve.magnitude(Z) - history.magnitude(Z)) / curve.error(Z),
         "H": (SPEED_OF_LIGHT / history.hubble(Z) - np.median(radial, axis=0)) / radial.std(axis=0),

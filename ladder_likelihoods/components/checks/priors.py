@@ -5,9 +5,8 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from cobaya.tools import get_scipy_1d_pdf
 
-from ladder_likelihoods.arrays import Array, whole_number
+from ladder_likelihoods.arrays import whole_number
 from ladder_likelihoods.errors import InputError, require_choice
 
 # An unbounded prior is taken to end where this much of it lies beyond, which is 3.9 sigma for a Gaussian.
@@ -33,6 +32,8 @@ def prior_ranges(model: Any, computed: bool) -> dict[str, tuple[Any, Any]]:
 def require_within(model: Any, limits: Mapping[str, tuple[float, float]], reason: str, computed: bool = True) -> None:
     """Refuse a prior or a value that passes its limits. With `computed`, so is a function of other parameters."""
     for name, (low, high) in prior_ranges(model, computed).items():
+        if np.isnan(low):  # in `post`, a derived parameter
+            continue
         margin = 1e-9 * max(abs(low), abs(high))
         if name in limits and not limits[name][0] - margin <= low <= high <= limits[name][1] + margin:
             given = f"is {low:g}" if low == high else f"has a prior from {low:.6g} to {high:.6g}"
@@ -43,14 +44,8 @@ def require_within(model: Any, limits: Mapping[str, tuple[float, float]], reason
 
 
 def unit_normal(latex: str) -> dict[str, Any]:
-    """The entry in `params` of a whitened mode."""
-    ref = {"dist": "norm", "loc": 0, "scale": 0.1}
-    return {"prior": {"dist": "norm", "loc": 0, "scale": 1}, "ref": ref, "proposal": 0.3, "latex": latex}
-
-
-def draw_from_prior(prior: Any, size: int, rng: np.random.Generator) -> Array:
-    """Draws from one parameter's `prior`, as Cobaya reads it."""
-    return get_scipy_1d_pdf(prior).rvs(size, random_state=rng)
+    """The entry in `params` of a whitened mode. It starts at 0, so that `evaluate` takes the mean."""
+    return {"prior": {"dist": "norm", "loc": 0, "scale": 1}, "ref": 0.0, "proposal": 0.3, "latex": latex}
 
 
 def mode_count(option: str, value: int | str, available: int, needed: int) -> int:

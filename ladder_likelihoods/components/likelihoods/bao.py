@@ -1,23 +1,25 @@
 """BAO likelihoods."""
 
 import math
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, as_list
-from ladder_likelihoods.components.likelihoods.points import PointLikelihood, kept_rows
-from ladder_likelihoods.components.theories.ladder_distances import CURVE
+from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
+from ladder_likelihoods.components.likelihoods.distances import ANGULAR, HUBBLE, Distances
+from ladder_likelihoods.components.theories.background import can_derive
 from ladder_likelihoods.data.bao import BAOData, combine, read_bao
-from ladder_likelihoods.data.bao_overlap import Footprint, require_independent
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.bao import BAOProbe
 
 
-class _BAOLikelihood(PointLikelihood):
-    """BAO data against the distances whose product names start with `_prefix`."""
+class _BAOLikelihood(GaussianLikelihood):
+    """BAO data against the distances of `_source`."""
 
-    _prefix = ""
+    _source = "cosmology"
     observables: list[str] | str | None
     sound_horizon: str
 
@@ -30,39 +32,33 @@ class _BAOLikelihood(PointLikelihood):
         wanted = as_list(options["observables"])
         keep = kept_rows(options, data.names, data.z, data.of_kinds(wanted) if wanted not in ([], ["all"]) else True)
         kept = np.split(keep, np.cumsum([len(part.z) for part in parts])[:-1])
-        require_independent([Footprint.of(part.take(rows), part.label) for part, rows in zip(parts, kept, strict=True)])
+        for one, other in combinations([part.take(rows) for part, rows in zip(parts, kept, strict=True)], 2):
+            if overlap := one.footprint.overlap(other.footprint):
+                raise InputError(f"{one.label} and {other.label} {overlap}. {one.footprint.advice}")
         return data.take(keep)
 
     def _prepare(self, content: BAOData) -> None:
         self.probe = BAOProbe.of(content)
+        self.gaussian, self.sources = self.probe.gaussian, (Distances(self._source, content.z, ANGULAR, HUBBLE),)
         self._log_kept(content.label, content.names, content.z)
 
     def get_requirements(self) -> dict[str, Any]:
-        z = {"z": self.probe.data.z}
-        return {
-            f"{self._prefix}angular_diameter_distance": z,
-            f"{self._prefix}Hubble": z,
-            self.sound_horizon: None,
-        }
+        return super().get_requirements() | {self.sound_horizon: None}
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
-        self._angular = getattr(provider, f"get_{self._prefix}angular_diameter_distance")
-        self._hubble = getattr(provider, f"get_{self._prefix}Hubble")
         if self.sound_horizon in self.input_params:
             for theory in provider.model.theory.values():
-                if self.sound_horizon in theory.get_can_provide_params():
+                if can_derive(theory, self.sound_horizon):
                     self.mpi_warning(
                         "The parameter %s replaces the one that %s computes. To use that one, remove it from params.",
                         self.sound_horizon,
                         theory,
                     )
 
-    def logp(self, **params: Any) -> float:
-        sound_horizon, z = params[self.sound_horizon], self.probe.data.z
-        if not sound_horizon > 0:
-            return -math.inf
-        return -0.5 * self.probe.chi2(self._angular(z), self._hubble(z), sound_horizon)
+    def _predict(self, params: Params) -> Array | None:
+        sound_horizon, distances = params[self.sound_horizon], self.sources[0]
+        return self.probe.predict(distances.angular(), distances.hubble(), sound_horizon) if sound_horizon > 0 else None
 
 
 class BAO(_BAOLikelihood):
@@ -75,14 +71,11 @@ class BAOCalibration(_BAOLikelihood):
     r"""BAO distances against the supernova curve, which fixes M_B + 5 log10 r_d \cite{Shah:2024slr}."""
 
     file_base_name = "bao_calibration"
-    _prefix = "ladder_"
-
-    def get_requirements(self) -> dict[str, Any]:
-        return {CURVE: None, **super().get_requirements()}
+    _source = "ladder"
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
-        self._theory = provider.requirement_providers[CURVE]
+        self._theory = self.sources[0].theory
         scales = (self._theory.anchor, self.sound_horizon)
         if _only_flat_priors(provider.model, scales):
             self.mpi_warning(
@@ -95,7 +88,7 @@ class BAOCalibration(_BAOLikelihood):
     def logp(self, _derived: dict[str, float] | None = None, **params: Any) -> float:
         logp = super().logp(**params)
         if _derived is not None:
-            draw, sound_horizon = self._theory.get_result(CURVE), params[self.sound_horizon]
+            draw, sound_horizon = self._theory.draw, params[self.sound_horizon]
             has_Mb = sound_horizon > 0 and not self._theory.curve.holds_moduli
             _derived["hrd_ladder"] = draw.H0 / 100 * sound_horizon
             _derived["Mb_rd"] = draw.Mb + 5 * math.log10(sound_horizon) if has_Mb else math.nan

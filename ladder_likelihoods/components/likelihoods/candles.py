@@ -1,23 +1,32 @@
 """What GRBs and quasars share: a relation calibrated on the curve, and then used to probe the cosmology."""
 
 import math
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, finite_number
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.likelihoods.points import PointLikelihood, kept_rows
-from ladder_likelihoods.components.theories.ladder_distances import CURVE
+from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params, kept_rows
+from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
 from ladder_likelihoods.errors import InputError, require_choice
-from ladder_likelihoods.probes.relation import Candles, Points, dagostini_loglike, evolving, reichart_loglike
+from ladder_likelihoods.probes.gaussian import Misfit
+from ladder_likelihoods.probes.relation import (
+    Candles,
+    Points,
+    dagostini_loglike,
+    evolving,
+    reichart_loglike,
+    residual_chi2,
+)
 
 
 def select_candles(
     options: Options, label: str, names: Labels, z: Array, observed: Points, eligible: Mask | bool = True
 ) -> Candles:
     """The objects that the cuts leave, split between the curve and the cosmology."""
-    require_choice("source", options["source"], ("ladder", "cosmology"))
+    require_source(options["source"])
     split = finite_number(options["z_split"], "z_split")
     on_curve: Mask = (z < split) & (options["source"] == "ladder")
     keep = kept_rows(options, names, z, eligible)
@@ -40,7 +49,7 @@ def uniform(low: float, high: float, start: float, step: float, latex: str) -> d
     return {"prior": {"min": low, "max": high}, "ref": ref, "proposal": step, "latex": latex}
 
 
-class CandleLikelihood(PointLikelihood):
+class CandleLikelihood(DataLikelihood):
     """A straight-line relation whose objects need luminosity distances: from the curve, the cosmology, or both."""
 
     _names: tuple[str, str, str]  # of the parameters for the intercept, the slope and the scatter
@@ -61,32 +70,39 @@ class CandleLikelihood(PointLikelihood):
         return axes | {name: {"derived": True, "latex": latex}}
 
     def _prepare(self, content: Candles) -> None:
-        self.candles = content
-        self._near, self._far = np.split(content.z, [content.calibrators])
+        near, far = np.split(content.z, [content.calibrators])
+        self.sources = tuple(
+            Distances(source, z, ANGULAR) for source, z in (("ladder", near), ("cosmology", far)) if z.size
+        )
         self._log_redshift = np.log1p(content.z)
         self._log_kept(content.label, content.names, content.z)
-
-    def get_requirements(self) -> dict[str, Any]:
-        near = {CURVE: None, "ladder_luminosity_distance": {"z": self._near}} if self._near.size else {}
-        return near | ({"angular_diameter_distance": {"z": self._far}} if self._far.size else {})
 
     def get_can_support_params(self) -> list[str]:
         return ["ddr_epsilon", f"{self._names[0]}_z", f"{self._names[1]}_z"]
 
-    def _relation_loglike(self, points: Points, params: dict[str, float], derived: dict[str, float] | None) -> float:
-        intercept, slope = (evolving(params, name, self._log_redshift) for name in self._names[:2])
-        scatter = self._names[2]
+    @abstractmethod
+    def _plane(self, luminosity_distance: Array, params: Params, derived: Params) -> Points:
+        """The objects in the plane of the relation, at these D_L in Mpc. It also fills in its own `derived`."""
+
+    def logp(self, _derived: Params | None = None, **params: Any) -> float:
+        derived = {} if _derived is None else _derived
+        points, intercept, slope = self._relation(params, derived)
+        name = self._names[2]
         if self.method == "dagostini":
-            return dagostini_loglike(points, intercept, slope, params[scatter])
-        scatter_x, scatter_y = params[f"{scatter}_x"], params[f"{scatter}_y"]
-        if derived is not None:
-            derived[scatter] = math.hypot(scatter_y, params[self._names[1]] * scatter_x)
+            return dagostini_loglike(points, intercept, slope, params[name])
+        scatter_x, scatter_y = params[f"{name}_x"], params[f"{name}_y"]
+        derived[name] = math.hypot(scatter_y, params[self._names[1]] * scatter_x)
         return reichart_loglike(points, intercept, slope, scatter_x, scatter_y)
 
-    def _luminosity_distances(self, params: dict[str, float]) -> Array:
-        """D_L in Mpc. A breach of distance duality dims these objects as it dims supernovae."""
-        parts = [self.provider.get_ladder_luminosity_distance(self._near)] if self._near.size else []
-        if self._far.size:
-            dimming = (1 + self._far) ** (2 + params.get("ddr_epsilon", 0.0))
-            parts.append(dimming * self.provider.get_angular_diameter_distance(self._far))
-        return np.concatenate(parts)
+    def misfit(self, chi2: float) -> Misfit:
+        """-2 ln L also holds the logarithms of the variances, so the residuals are summed again without them."""
+        params = self.current_state["params"]
+        scatter = (params | self.current_derived)[self._names[2]]
+        return Misfit(residual_chi2(*self._relation(params, {}), scatter), self.count)
+
+    def _relation(self, params: Params, derived: Params) -> tuple[Points, Array | float, Array | float]:
+        """The points, intercept and slope. A breach of distance duality dims these objects as it dims supernovae."""
+        ddr_epsilon = params.get("ddr_epsilon", 0.0)
+        distances = np.concatenate([source.luminosity(ddr_epsilon) for source in self.sources])
+        intercept, slope = (evolving(params, name, self._log_redshift) for name in self._names[:2])
+        return self._plane(distances, params, derived), intercept, slope

@@ -1,14 +1,13 @@
 """The likelihood of the Amati relation."""
 
-from typing import Any
-
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options
+from ladder_likelihoods.components.likelihoods.base import Params
 from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles
-from ladder_likelihoods.components.theories.ladder_distances import CURVE
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.data.grb import read_bursts
 from ladder_likelihoods.probes.amati import amati_plane, isotropic_intercept, observed_plane
-from ladder_likelihoods.probes.relation import Candles
+from ladder_likelihoods.probes.relation import Candles, Points
 
 
 class GRBAmati(CandleLikelihood):
@@ -25,18 +24,16 @@ class GRBAmati(CandleLikelihood):
         return select_candles(options, bursts.label, bursts.names, bursts.z, observed_plane(bursts))
 
     def get_can_support_params(self) -> list[str]:
-        return [*super().get_can_support_params(), *([] if self._near.size else ["Mb"])]
+        return [*super().get_can_support_params(), *([] if self.content.calibrators else ["Mb"])]
 
-    def logp(self, _derived: dict[str, float] | None = None, **params: Any) -> float:
+    def _plane(self, luminosity_distance: Array, params: Params, derived: Params) -> Points:
         Mb = self._absolute_magnitude(params)
-        if _derived is not None:
-            _derived["amati_a_iso"] = isotropic_intercept(params["amati_a"], Mb)
-        points = amati_plane(self.candles.observed, self._luminosity_distances(params), Mb)
-        return self._relation_loglike(points, params, _derived)
+        derived["amati_a_iso"] = isotropic_intercept(params["amati_a"], Mb)
+        return amati_plane(self.content.observed, luminosity_distance, Mb)
 
-    def _absolute_magnitude(self, params: dict[str, float]) -> float:
+    def _absolute_magnitude(self, params: Params) -> float:
         """The M_B that turns distances into supernova magnitudes."""
-        if not self._near.size:
+        if not self.content.calibrators:
             return params.get("Mb", FIDUCIAL_MB)
-        theory = self.provider.requirement_providers[CURVE]
-        return theory.get_result(CURVE).Mb + (FIDUCIAL_MB if theory.curve.holds_moduli else 0.0)
+        theory = self.sources[0].theory
+        return theory.draw.Mb + (FIDUCIAL_MB if theory.curve.holds_moduli else 0.0)

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from ladder_likelihoods.arrays import finite_number
+from ladder_likelihoods.arrays import Array, finite_number
 from ladder_likelihoods.components.base import Options
+from ladder_likelihoods.components.likelihoods.base import Params
 from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles, uniform
 from ladder_likelihoods.data.quasars import read_quasars
 from ladder_likelihoods.probes.quasars import centre, flux_plane, luminosity_plane
-from ladder_likelihoods.probes.relation import Candles
+from ladder_likelihoods.probes.relation import Candles, Points
 
 
 class Quasars(CandleLikelihood):
@@ -38,11 +39,9 @@ class Quasars(CandleLikelihood):
         self._pivot = _pivot(self.pivot, content)
         self.mpi_info("qso_beta is log10 L_X at log10 L_UV = %g.", self._pivot)
 
-    def logp(self, _derived: dict[str, float] | None = None, **params: Any) -> float:
-        if _derived is not None:
-            _derived["qso_beta_0"] = params["qso_beta"] - params["qso_gamma"] * self._pivot
-        points = luminosity_plane(self.candles.observed, self._luminosity_distances(params), self._pivot)
-        return self._relation_loglike(points, params, _derived)
+    def _plane(self, luminosity_distance: Array, params: Params, derived: Params) -> Points:
+        derived["qso_beta_0"] = params["qso_beta"] - params["qso_gamma"] * self._pivot
+        return luminosity_plane(self.content.observed, luminosity_distance, self._pivot)
 
 
 def _pivot(option: float | str, quasars: Candles) -> float:

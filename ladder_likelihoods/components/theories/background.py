@@ -5,6 +5,7 @@ from typing import Any
 
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.checks.priors import require_within
+from ladder_likelihoods.components.checks.settings import input_settings
 from ladder_likelihoods.components.theories.dark_energy import mode_names, process_of, process_parameters
 from ladder_likelihoods.components.theories.distances import DENSITIES, DistanceTheory
 from ladder_likelihoods.cosmology import neutrinos, recombination
@@ -85,7 +86,7 @@ class Background(DistanceTheory):
                     "Background's r_d and theta* were checked",
                     computed=False,
                 )
-                fixed = provider.model.parameterization.constant_params()
+                fixed = {name: value for name, value in input_settings(provider.model).items() if value is not None}
                 if fixed.get("w", -math.inf) + (fixed.get("wa", -math.inf) if "wa" in self.input_params else 0) > 0:
                     raise InputError("With w + wa > 0, dark energy rules the early universe. Lower w or wa.")
 
@@ -133,3 +134,9 @@ class Background(DistanceTheory):
                 list(recombination.CHECKED_RANGES[outside]),
             )
         return not outside
+
+
+def can_derive(theory: Any, name: str) -> bool:
+    """Whether any theory could compute this parameter from the inputs that it has."""
+    lacks_baryons = isinstance(theory, Background) and name in _EARLY and "ombh2" not in theory.input_params
+    return name in theory.get_can_provide_params() and not lacks_baryons

@@ -23,6 +23,10 @@ PRODUCTS = (*_RATES, *_DISTANCES, *DENSITIES)
 class DistanceTheory(Component):
     """A subclass calls `_plan` at set-up, and `_expand` with the cosmology of each point."""
 
+    @property
+    def footprint(self) -> None:
+        return None
+
     def _prepare(self, content: Any) -> None:
         self._hubble_pool, self._distance_pool = RedshiftPool(), RedshiftPool()
         self._asked: set[str] = set()

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from cobaya.log import LoggedError
-from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.checks.priors import mode_count, require_within, unit_normal
 from ladder_likelihoods.components.theories.distances import DENSITIES, PRODUCTS, DistanceTheory
+from ladder_likelihoods.components.theories.power import power_interpolator
 from ladder_likelihoods.components.theories.redshifts import RedshiftPool
 from ladder_likelihoods.emulator.config import power_kinds
 from ladder_likelihoods.emulator.file import EmulatorModel, load_emulator
@@ -51,7 +51,8 @@ class Emulator(DistanceTheory):
 
     def _prepare(self, content: EmulatorModel) -> None:
         super()._prepare(content)
-        self.extra_args = content.config.settings  # where other components look for a theory's fixed settings
+        # Where other components look for a theory's fixed settings, and for its names.
+        self.extra_args, self.renames = content.config.settings, content.config.renames
         self._config, self._modes = content.config, _mode_names(self.error_modes, content)
         self._scalars = scalar_names(content.config)
         self._spectra: tuple[str, ...] = ()
@@ -139,7 +140,7 @@ class Emulator(DistanceTheory):
             tables = self.content.predict("Pk", point, errors).reshape(
                 -1, len(self._config.power_z), len(self._config.k)
             )
-            state["Pk"] = dict(zip(self._config.power_kinds, self._to_redshifts @ tables, strict=True))
+            state["Pk"] = dict(zip(self._config.power_kinds, tables, strict=True))
         return True
 
     def get_Cl(self, ell_factor: bool = False, units: str = "FIRASmuK2") -> dict[str, Array]:
@@ -147,7 +148,8 @@ class Emulator(DistanceTheory):
 
     def get_Pk_grid(self, var_pair: Any = _TOTAL, nonlinear: bool = True) -> tuple[Array, Array, Array]:
         """k in 1/Mpc, the redshifts that were asked for, and P(z, k) in Mpc^3."""
-        return self._config.k.copy(), self._power_pool.z.copy(), np.exp(self._log_power(var_pair, nonlinear))
+        log_power = self._to_redshifts @ self._log_power(var_pair, nonlinear)
+        return self._config.k.copy(), self._power_pool.z.copy(), np.exp(log_power)
 
     def get_Pk_interpolator(
         self,
@@ -156,10 +158,7 @@ class Emulator(DistanceTheory):
         extrap_kmin: float | None = None,
         extrap_kmax: float | None = None,
     ) -> Any:
-        log_power = self._log_power(var_pair, nonlinear)
-        return PowerSpectrumInterpolator(
-            self._power_pool.z, self._config.k, log_power, extrap_kmin, extrap_kmax, logP=True
-        )
+        return power_interpolator(self._config, self._log_power(var_pair, nonlinear), extrap_kmin, extrap_kmax)
 
     def _log_power(self, var_pair: Any, nonlinear: bool) -> Array:
         kind = "nonlinear" if nonlinear else "linear"

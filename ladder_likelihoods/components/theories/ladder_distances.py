@@ -6,26 +6,24 @@ from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Component, Options
-from ladder_likelihoods.components.checks.curvature import curvature_of
 from ladder_likelihoods.components.checks.priors import mode_count, unit_normal
+from ladder_likelihoods.components.checks.settings import curvature_of
+from ladder_likelihoods.components.internals import ask_for_requirements_again
 from ladder_likelihoods.components.theories.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.curve.geometry import line_of_sight_distance
 from ladder_likelihoods.curve.modes import modes_needed
+from ladder_likelihoods.curve.overlap import Trained
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.curve.sampling import Assumptions, CurveAtRedshifts, Draw
 from ladder_likelihoods.errors import InputError, require_choice
+from ladder_likelihoods.parameters import QUANTITIES
 
 # The product that holds the whole draw. With this name, Cobaya's message for a run that lacks the theory
 # says which theory to add.
 CURVE = "ladder_likelihoods.LadderDistances"
 _STANDARD = ("angular_diameter_distance", "comoving_radial_distance", "Hubble")
-_DERIVED = {
-    "H0_ladder": r"H_0^\mathrm{ladder}",
-    "Mb_ladder": r"M_B^\mathrm{ladder}",
-    "q0_ladder": r"q_0^\mathrm{ladder}",
-}
 
 
 class LadderDistances(Component):
@@ -48,7 +46,7 @@ class LadderDistances(Component):
         derived = [] if content.z_min > 0 else ["H0_ladder" if options["anchor"] == "Mb" else "Mb_ladder", "q0_ladder"]
         if content.holds_moduli:
             derived.remove("Mb_ladder")
-        return {name: {"derived": True, "latex": _DERIVED[name]} for name in derived} | {
+        return {name: {"derived": True, "latex": QUANTITIES[name].latex} for name in derived} | {
             name: unit_normal(rf"\xi_{{{index}}}") for index, name in enumerate(_mode_names(options["modes"], content))
         }
 
@@ -60,6 +58,10 @@ class LadderDistances(Component):
         self.mpi_info("%s, with %d modes.", content, len(self._modes))
         if not self._modes:
             self.mpi_warning("modes: 0 leaves out the error of the curve, so this run's errors will be too small.")
+
+    @property
+    def footprint(self) -> Trained:
+        return Trained(self.curve)
 
     def get_requirements(self) -> list[str]:
         return [self.anchor, self._curvature] if isinstance(self._curvature, str) else [self.anchor]
@@ -95,13 +97,13 @@ class LadderDistances(Component):
         super().initialize_with_provider(provider)
         self._at = CurveAtRedshifts(self.curve, self._pool.z, len(self._modes))
         with self._reporting():
-            curvature = curvature_of(provider.model)
+            curvature = curvature_of(provider.model, self)
             if curvature:
                 self.curve.require_anchor("H0")
         if curvature != self._curvature:
             self._curvature = curvature
             # Claimed any earlier, the parameter would be withheld from CLASS. This declares the dependency.
-            provider.model.add_requirements({})
+            ask_for_requirements_again(provider.model)
 
     def calculate(self, state: dict[str, Any], want_derived: bool = True, **params: float) -> bool:
         omk = self.provider.get_param(self._curvature) if isinstance(self._curvature, str) else self._curvature
@@ -115,29 +117,30 @@ class LadderDistances(Component):
 
     def get_ladder_magnitude(self, z: ArrayLike) -> Array:
         rows = self._pool.find(z)
-        return leading_term(self._pool.z[rows]) + self._draw.remainder[rows]
+        return leading_term(self._pool.z[rows]) + self.draw.remainder[rows]
 
     def get_ladder_luminosity_distance(self, z: ArrayLike) -> Array:
-        rows, draw = self._pool.find(z), self._draw
+        rows, draw = self._pool.find(z), self.draw
         return draw.transverse[rows] * (1 + self._pool.z[rows]) ** (1 + draw.assumptions.ddr_epsilon)
 
     def get_ladder_angular_diameter_distance(self, z: ArrayLike) -> Array:
         rows = self._pool.find(z)
-        return self._draw.transverse[rows] / (1 + self._pool.z[rows])
+        return self.draw.transverse[rows] / (1 + self._pool.z[rows])
 
     def get_ladder_comoving_radial_distance(self, z: ArrayLike) -> Array:
-        draw = self._draw
+        draw = self.draw
         return line_of_sight_distance(draw.transverse[self._pool.find(z)], draw.assumptions.omk, draw.H0)
 
     def get_ladder_Hubble(self, z: ArrayLike, units: str = "km/s/Mpc") -> Array:
-        return hubble_rate(SPEED_OF_LIGHT / self._draw.radial[self._pool.find(z)], units)
+        return hubble_rate(SPEED_OF_LIGHT / self.draw.hubble_distance[self._pool.find(z)], units)
 
     get_angular_diameter_distance = get_ladder_angular_diameter_distance
     get_comoving_radial_distance = get_ladder_comoving_radial_distance
     get_Hubble = get_ladder_Hubble
 
     @property
-    def _draw(self) -> Draw:
+    def draw(self) -> Draw:
+        """The curve at the sampler's current point."""
         return self.current_state[CURVE]
 
 

@@ -1,6 +1,6 @@
 """The redshifts that a theory has been asked for, and its answers at them in the shapes that CAMB gives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -49,11 +49,3 @@ def hubble_rate(hubble: Array, units: str) -> Array:
     if units != "1/Mpc":
         raise KeyError(f"H comes in km/s/Mpc or 1/Mpc, not in '{units}'.")
     return hubble / SPEED_OF_LIGHT
-
-
-def fraction_today(provider: Any, name: str) -> Callable[[], float]:
-    """How to read Omega_b, Omega_cdm or Omega_nu_massive at z = 0. Under CLASS it may be an input parameter."""
-    if name in provider.model.input_params:
-        return lambda: provider.get_param(name)
-    product, today = getattr(provider, f"get_{name}"), np.zeros(1)
-    return lambda: product(today).item()

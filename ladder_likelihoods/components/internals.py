@@ -1,0 +1,191 @@
+"""Every use of what Cobaya does not document. pyproject.toml bounds its version, and ruff keeps the uses here."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+from cobaya import mpi
+from cobaya.collection import OnePoint
+from cobaya.component import get_component_class
+from cobaya.input import update_info
+from cobaya.likelihoods import base_classes
+from cobaya.model import Model
+from cobaya.output import FileLock, Output, OutputDummy, OutputReadOnly
+from cobaya.parameterization import Parameterization
+from cobaya.sampler import check_sampler_info
+from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
+from cobaya.tools import deepcopy_where_possible, get_scipy_1d_pdf, recursive_update
+from cobaya.typing import InputDict
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.errors import InputError
+
+Info = dict[str, Any]
+TOP_LEVEL_KEYS = (*InputDict.__annotations__, "label")  # GetDist reads the last
+StockBAO, StockSupernovae, StockPlikLite = base_classes.BAO, base_classes.SN, base_classes.PlanckPlikLite
+PowerInterpolator = PowerSpectrumInterpolator
+copy_of: Callable[[Any], Any] = deepcopy_where_possible
+prior_pdf: Callable[[Any], Any] = get_scipy_1d_pdf
+
+
+# Components and their requirements
+
+
+def component_class(name: str, kind: str, options: Mapping[str, Any] | None) -> Any:
+    options = options or {}
+    return get_component_class(name, kind, options.get("python_path"), options.get("class"))
+
+
+def supplier(provider: Any, product: str) -> Any:
+    """The component that answers a requirement, or None if nothing asks for it."""
+    return provider.requirement_providers.get(product)
+
+
+def keep_as_products(likelihood: Any, names: Iterable[str]) -> None:
+    """To CLASS, names such as Omega_b are parameters too, and Cobaya would fail to fetch them as such."""
+    likelihood.input_params_extra.difference_update(names)
+
+
+def ask_for_requirements_again(model: Any) -> None:
+    model.add_requirements({})
+
+
+def fraction_today(provider: Any, name: str) -> Callable[[], float]:
+    """How to read Omega_b, Omega_cdm or Omega_nu_massive at z = 0. Under CLASS it may be an input parameter."""
+    if name in provider.model.input_params:
+        return lambda: provider.get_param(name)
+    product, today = getattr(provider, f"get_{name}"), np.zeros(1)
+    return lambda: product(today).item()
+
+
+def input_values(params: Info, points: Iterable[dict[str, float]]) -> list[dict[str, Any]]:
+    """Every input parameter at these values of the sampled ones, including those that are functions of them."""
+    parameterization = Parameterization(params, ignore_unused_sampled=True)
+    return [dict(parameterization.to_input(point)) for point in points]
+
+
+def external_priors(model: Any, point: Array) -> list[float]:
+    return model.prior.logps_external(model.parameterization.to_input(point))
+
+
+# The steps of cobaya.run, which deletes and writes files before it has taken its lock or built the model
+
+
+def with_defaults(info: Info) -> Info:
+    return update_info(info)
+
+
+def build_model(updated: Info) -> Any:
+    blocks = (updated.get(block) for block in ("params", "likelihood", "prior", "theory"))
+    options = {name: updated.get(name) for name in ("packages_path", "timing", "stop_at_error")}
+    return Model(*blocks, allow_renames=False, **options)
+
+
+def build_sampler(cls: Any, updated: Info, model: Any, output: Any = None, **changes: Any) -> Any:
+    """Without an `output` it touches no file."""
+    ((name, options),) = updated["sampler"].items()
+    output = OutputDummy() if output is None else output
+    return cls(copy_of(options) | changes, model, output, name=name, packages_path=updated.get("packages_path"))
+
+
+def record_of(updated: Info, model: Any, sampler: Any) -> Info:
+    """What Cobaya saves as ROOT.updated.yaml, with the seed as it was given."""
+    ((name, options),) = updated["sampler"].items()
+    seed = {"seed": options["seed"]} if "seed" in options else {}
+    return recursive_update(updated, model.info() | {"sampler": {name: sampler.info() | seed}})
+
+
+def saved_record(prefix: str, infix: str | None) -> Info | None:
+    return OutputReadOnly(prefix, infix).get_updated_info()
+
+
+class KeptOutput(Output):
+    """Cobaya's output for a run whose files are already locked, checked and cleared. It deletes nothing."""
+
+    def __init__(self, prefix: str, resume: bool, infix: str | None, chains: Iterable[os.PathLike[str]]):
+        super().__init__(prefix, resume=resume, infix=infix)
+        self._chains = list(map(str, chains))
+
+    def find_collections(self, name: Any = None, extension: Any = None) -> list[str]:
+        return self._chains
+
+    def delete_file_or_folder(self, filename: str) -> None:
+        """Cobaya's patterns also match users' files, such as ROOT.2024.txt and ROOT_1.txt."""
+
+    def resumed(self, updated: Info) -> Info:
+        """The input with the sampler's saved options. It is refused if anything but the seed has changed."""
+        self.check_and_dump_info(None, updated, cache_old=True, ignore_blocks=["sampler"])
+        old, new = copy_of(self.get_updated_info(use_cache=True).get("sampler")), copy_of(updated["sampler"])
+        for name in set(old or ()) & set(new):
+            if "seed" in new[name]:
+                seed = new[name]["seed"]
+                old[name]["seed"] = new[name]["seed"] = old[name].get("seed") if seed is None else seed
+        return updated | {"sampler": check_sampler_info(old, new, is_resuming=True)}
+
+    def write_records(self, given: Info, record: Info) -> None:
+        self.check_and_dump_info(given, record, check_compatible=False)
+
+
+class Lock(FileLock):
+    """Cobaya's lock on a run. Cobaya's own answer to a second process is a file that stops the first one too."""
+
+    def lock_error(self) -> None:
+        raise InputError(
+            f"Another process is writing {self.lock_file.removesuffix('.input.yaml.locked')}. Wait for it, or choose "
+            "another folder with -o. Processes that mpiexec starts share a run only if mpi4py is installed. On a "
+            "disk without file locks, set COBAYA_USE_FILE_LOCKING=False."
+        )
+
+
+@contextmanager
+def processes_together() -> Iterator[None]:
+    """Under MPI, an error in one process ends the others, which would wait for ever."""
+    with mpi.ProcessState("ladder"):
+        yield
+
+
+@contextmanager
+def silence() -> Iterator[None]:
+    """Unlike Cobaya's NoLogging, this may be nested."""
+    before = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+# Samplers
+
+
+def steps_taken(sampler: Any) -> int | None:
+    """How many points this process has proposed, if the sampler counts them."""
+    return getattr(sampler, "n_steps_raw", None)
+
+
+def chain_state(sampler: Any) -> tuple[int, float, float] | None:
+    """For mcmc: the samples so far, the last R-1, and the R-1 at which it will stop."""
+    with suppress(AttributeError):
+        return sampler.n(), sampler.Rminus1_last, sampler.Rminus1_stop
+    return None
+
+
+@cache
+def minimizer_with(search: Callable[[Any, list[Array], bool], Array]) -> Any:
+    """Cobaya's minimiser, with its starting points and its files, but with `search` in place of its own."""
+    from cobaya.samplers.minimize.minimize import Minimize, get_collection_extension
+
+    def run(self: Any) -> None:
+        point = search(self.model, self.initial_points, self.ignore_prior)
+        output = self.output if mpi.is_main_process() else None
+        self.minimum = OnePoint(self.model, output, name="", extension=get_collection_extension(self.ignore_prior))
+        self.minimum.add(point, self.model.logposterior(point))
+        if output:
+            self.minimum.out_update()
+            self.dump_getdist()
+
+    return type("Minimize", (Minimize,), {"run": run, "__module__": Minimize.__module__})

@@ -1,0 +1,71 @@
+"""What the likelihoods share: their distances, their cuts, and the Gaussian form that most of them have."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from cobaya.likelihood import Likelihood
+
+from ladder_likelihoods.arrays import Array, Labels, Mask
+from ladder_likelihoods.components.base import Component, Options, as_list
+from ladder_likelihoods.components.likelihoods.distances import Distances
+from ladder_likelihoods.data.selection import in_redshift_range, not_excluded
+from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.probes.gaussian import Gaussian, Misfit
+
+Params = dict[str, float]
+
+
+class DataLikelihood(Component, Likelihood, ABC):
+    """A likelihood whose `_prepare` lists, in `sources`, the distances that it needs."""
+
+    sources: tuple[Distances, ...]
+
+    @property
+    def count(self) -> int:
+        """How many numbers were measured."""
+        return len(self.content)
+
+    @abstractmethod
+    def misfit(self, chi2: float) -> Misfit:
+        """How well the point that was last computed fits. `chi2` is its -2 ln L."""
+
+    def get_requirements(self) -> dict[str, Any]:
+        return {name: options for source in self.sources for name, options in source.requirements.items()}
+
+    def initialize_with_provider(self, provider: Any) -> None:
+        super().initialize_with_provider(provider)
+        for source in self.sources:
+            source.connect(provider)
+
+    def _log_kept(self, label: str, names: Labels, z: Array) -> None:
+        distinct = list(dict.fromkeys(names.tolist()))
+        listed = f": {', '.join(distinct)}" if len(distinct) <= 40 else ""
+        self.mpi_info("Using %d rows of %s, from z = %g to %g%s.", len(z), label, z.min(), z.max(), listed)
+
+
+class GaussianLikelihood(DataLikelihood):
+    """Its `_prepare` also sets `gaussian`, and its `_predict` gives the values that the data should have."""
+
+    gaussian: Gaussian
+
+    @abstractmethod
+    def _predict(self, params: Params) -> Array | None:
+        """None rejects the point."""
+
+    def logp(self, **params: Any) -> float:
+        prediction = self._predict(params)
+        return -math.inf if prediction is None else -0.5 * self.gaussian.chi2(prediction)
+
+    def misfit(self, chi2: float) -> Misfit:
+        return Misfit(chi2 - self.gaussian.floor, min(self.count, len(self.gaussian.target)))
+
+
+def kept_rows(options: Options, names: Labels, z: Array, eligible: Mask | bool = True) -> Mask:
+    """The eligible rows that the options `z_min`, `z_max` and `exclude` leave."""
+    keep = in_redshift_range(z, options["z_min"], options["z_max"])
+    keep &= not_excluded(names, as_list(options["exclude"])) & eligible
+    if not np.any(keep):
+        raise InputError("No row is left once all the cuts are made. Loosen one of them.")
+    return keep
