@@ -11,6 +11,9 @@ _HOMES = {
     "Reconstruction": "curve.reconstruction",
     "load": "curve.reconstruction",
     "train": "learn",
+    "data": "data.lookup",
+    "check": "consistency.check",
+    "mock": "mocks.mock",
     "LadderDistances": "components.theories.ladder_distances",
     "Background": "components.theories.background",
     "Emulator": "components.theories.emulator",
@@ -24,6 +27,10 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 COMPONENTS = [name for name, home in _HOMES.items() if home.startswith("components.")]
+
+# `ll.data` is the function. Python names a subpackage here only at its first import, so that is done now.
+import_module(f"{__name__}.data")
+del globals()["data"]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -11,6 +12,33 @@ from ladder_likelihoods.errors import InputError, unknown
 
 PathLike = str | os.PathLike[str]
 _PACKAGE = Path(__file__).parent
+_INPUTS: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
+
+
+@contextmanager
+def protecting_inputs() -> Iterator[None]:
+    """Inside this, no file that has gone through `as_input` is replaced, even by force."""
+    token = _INPUTS.set(set(_INPUTS.get() or ()))
+    try:
+        yield
+    finally:
+        _INPUTS.reset(token)
+
+
+def as_input(path: PathLike) -> Path:
+    """The path of a file that is about to be read. Every reader calls this."""
+    file = Path(path).expanduser()
+    if (inputs := _INPUTS.get()) is not None:
+        inputs.add(file.absolute())
+    return file
+
+
+def require_not_input(path: Path) -> None:
+    if path.exists() and any(file.exists() and path.samefile(file) for file in _INPUTS.get() or ()):
+        raise InputError(
+            f"{path} is read by this command, which would also replace it. Copy it to another name and read that, "
+            "or choose another output."
+        )
 
 
 def shipped(folder: str, suffix: str) -> dict[str, Path]:
@@ -25,8 +53,8 @@ def locate(name_or_path: object, known: dict[str, Path], kind: str) -> Path:
     if not isinstance(name_or_path, str | os.PathLike):
         raise InputError(f"The {kind} must be a name or a path, not {name_or_path!r}.")
     if name_or_path in known:
-        return known[str(name_or_path)]
-    path = Path(name_or_path).expanduser()
+        return as_input(known[str(name_or_path)])
+    path = as_input(name_or_path)
     if not path.is_file():
         raise unknown(kind, name_or_path, known, "; or give the path of an existing file")
     return path
@@ -35,7 +63,7 @@ def locate(name_or_path: object, known: dict[str, Path], kind: str) -> Path:
 def open_text(path: PathLike) -> TextIO:
     """A user's text file. Bytes that are not UTF-8 can only spoil comments and names, never numbers."""
     try:
-        return Path(path).expanduser().open(encoding="utf-8-sig", errors="replace")
+        return as_input(path).open(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
@@ -49,6 +77,7 @@ def require_writable(path: Path, force: bool) -> None:
     """Refuse, before any work is done, an output that would replace a file or cannot be written."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
+    require_not_input(path)
     if path.exists() and not force:
         raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
@@ -60,6 +89,7 @@ def require_writable(path: Path, force: bool) -> None:
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """A stream whose contents appear at `path` whole, or not at all."""
     target = Path(path).expanduser()
+    require_not_input(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:

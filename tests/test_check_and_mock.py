@@ -24,7 +24,7 @@ from helpers import (
 from scipy import stats
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.consistency.check import check_supernovae
+from ladder_likelihoods.consistency.statistics import check_supernovae
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.data.catalogues import read_catalogue
 from ladder_likelihoods.data.supernovae import from_arrays

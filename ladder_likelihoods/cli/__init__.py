@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ladder_likelihoods import __version__
 from ladder_likelihoods.cli import check, emulate, mock, plot, predict, run, train, validate
 from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.files import protecting_inputs
 
 _COMMANDS = {
     "run": run,
@@ -32,7 +33,8 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     try:
-        _COMMANDS[args.command].execute(args)
+        with protecting_inputs():
+            _COMMANDS[args.command].execute(args)
     except (InputError, OSError) as error:
         print(f"ladder {args.command}: error: {error}", file=sys.stderr)
         return 2

@@ -2,15 +2,14 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from ladder_likelihoods.cli.options import add_force, add_packages_path, add_parallel_options
+from ladder_likelihoods.cli.options import add_force, add_packages_path, add_parallel_options, user_path
 from ladder_likelihoods.files import locate, require_writable, shipped, write_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", metavar="CONFIG", help="a YAML file with theory, params and products; or lcdm")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the emulator to write")
+    parser.add_argument("-o", "--output", type=user_path, required=True, metavar="FILE", help="the emulator to write")
     add_parallel_options(parser)
     add_packages_path(parser)
     add_force(parser)

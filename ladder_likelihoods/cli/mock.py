@@ -1,12 +1,9 @@
 """Write a mock catalogue of supernovae, BAO or standard sirens from a curve."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
-from pathlib import Path
 
-from ladder_likelihoods.cli.options import add_anchor, add_force, add_model, anchor_from, count, positive
-from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import require_writable, write_text
+import ladder_likelihoods as ll
+from ladder_likelihoods.cli.options import add_anchor, add_force, add_model, count, positive, user_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
-        type=Path,
+        type=user_path,
         metavar="FILE",
         help=".csv, .txt, or for Cobaya's sn.pantheon .dataset (default: mock_KIND)",
     )
@@ -53,27 +50,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    import numpy as np
-
-    from ladder_likelihoods.arrays import whole_number
-    from ladder_likelihoods.curve.reconstruction import load
-    from ladder_likelihoods.mocks.files import mock_files
-    from ladder_likelihoods.mocks.survey import Survey
-    from ladder_likelihoods.mocks.universe import Universe
-
-    path = args.output or Path(f"mock_{args.kind}.{'txt' if args.kind == 'bao' else 'csv'}")
-    curve, rng = load(args.model), np.random.default_rng(whole_number(args.seed, "--seed", 0))
-    anchor = anchor_from(args, curve)
-    if not anchor and args.kind != "supernovae":
-        raise InputError(f"{curve.label} lists distance moduli, so it has no scale of its own. Give --H0.")
-    survey = Survey(**{field.name: getattr(args, field.name) for field in fields(Survey)})
-    # Magnitudes do not depend on the scale, so any will do for supernovae.
-    frame = survey.observe(Universe(curve, anchor or {"H0": 70.0}), rng)
-    files = mock_files(path, frame)
-    for file in files:
-        require_writable(file, args.force)
-    for file, text in files.items():
-        write_text(file, text)
+    options = {name: value for name, value in vars(args).items() if name != "command"}
+    path = args.output or f"mock_{args.kind}.{'txt' if args.kind == 'bao' else 'csv'}"
+    frame = ll.mock(**options | {"output": path})
     marked = f", {frame['extrapolated'].sum()} of them extrapolated" if frame["extrapolated"].any() else ""
-    scale = "".join(f", at {name} = {value:g}" for name, value in anchor.items() if args.kind != "supernovae")
-    print(f"Wrote {len(frame)} rows{marked}{scale} to {', '.join(map(str, files))}.")
+    scale = "".join(f", at {name} = {value:g}" for name, value in frame.attrs["scale"].items())
+    print(f"Wrote {len(frame)} rows{marked}{scale} to {', '.join(frame.attrs['files'])}.")

@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any
 
-if TYPE_CHECKING:
-    from ladder_likelihoods.curve.reconstruction import Reconstruction
-    from ladder_likelihoods.data.supernovae import Catalogue
+
+def user_path(text: str) -> Path:
+    """The shell leaves the tilde of --output=~/file as it is."""
+    return Path(text).expanduser()
 
 
 def add_packages_path(parser: ArgumentParser) -> None:
@@ -25,14 +27,6 @@ def add_anchor(parser: ArgumentParser) -> None:
     anchor = parser.add_mutually_exclusive_group()
     anchor.add_argument("--Mb", type=float, help="the absolute magnitude that sets the scale (default: -19.253)")
     anchor.add_argument("--H0", type=float, help="set the scale with H0, in km/s/Mpc, instead")
-
-
-def anchor_from(args: Namespace, curve: "Reconstruction") -> dict[str, float]:
-    """The scale that was given; or else the usual Mb, or none for a curve of moduli."""
-    from ladder_likelihoods.constants import FIDUCIAL_MB
-
-    given = {name: getattr(args, name) for name in ("Mb", "H0") if getattr(args, name) is not None}
-    return given or ({} if curve.holds_moduli else {"Mb": FIDUCIAL_MB})
 
 
 def add_force(parser: ArgumentParser) -> None:
@@ -89,16 +83,7 @@ def _headings(text: str) -> dict[str, str]:
     return {role.strip(): heading.strip() for role, heading in pairs}
 
 
-def catalogue_from(source: str, args: Namespace) -> "Catalogue":
-    from ladder_likelihoods.data.catalogues import read_catalogue
-
-    return read_catalogue(
-        source,
-        args.covariance,
-        add_errors=args.add_errors,
-        systematics=args.systematics,
-        columns=args.columns,
-        z_min=args.z_min,
-        z_max=args.z_max,
-        packages_path=args.packages_path,
-    )
+def reading_options(args: Namespace) -> dict[str, Any]:
+    """The options of `add_catalogue_options`, as `ll.data` takes them."""
+    names = ("covariance", "systematics", "columns", "add_errors", "z_min", "z_max", "packages_path")
+    return {name: getattr(args, name) for name in names}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ladder_likelihoods.cli.options import add_force
+from ladder_likelihoods.cli.options import add_force, user_path
 
 if TYPE_CHECKING:
     from ladder_likelihoods.runs.chains import Run
@@ -14,13 +14,13 @@ _FEWEST_SAMPLES = 30
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("chains", type=Path, nargs="+", metavar="CHAIN", help="a run's folder or Cobaya root")
+    parser.add_argument("chains", type=user_path, nargs="+", metavar="CHAIN", help="a run's folder or Cobaya root")
     parser.add_argument("--params", nargs="+", metavar="NAME", help="the parameters to show")
     parser.add_argument("--burn-in", type=float, metavar="SHARE", help="the share of each chain to drop (0.3)")
     parser.add_argument(
         "-o",
         "--output",
-        type=Path,
+        type=user_path,
         default=Path("triangle"),
         metavar="FILE",
         help="a .png, .pdf or .svg file (default: triangle.png and triangle.pdf)",

@@ -5,13 +5,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+import ladder_likelihoods as ll
 from ladder_likelihoods.cli.options import (
     add_anchor,
     add_catalogue_options,
     add_force,
     add_model,
-    anchor_from,
-    catalogue_from,
+    reading_options,
+    user_path,
 )
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import require_writable, write_text
@@ -23,12 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_anchor(parser)
     parser.add_argument("--expansion", action="store_true", help="give H(z), q(z) and Om(z) with their bands")
     parser.add_argument(
-        "--chain", type=Path, metavar="DIR", help="the same, after this run's data have constrained the curve"
+        "--chain", type=user_path, metavar="DIR", help="the same, after this run's data have constrained the curve"
     )
     parser.add_argument("--csv", action="store_true", help="print CSV")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the table to a CSV file")
+    parser.add_argument("-o", "--output", type=user_path, metavar="FILE", help="write the table to a CSV file")
     parser.add_argument(
-        "--plot", type=Path, nargs="?", const=True, metavar="FILE", help="draw the Hubble diagram, or the bands"
+        "--plot", type=user_path, nargs="?", const=True, metavar="FILE", help="draw the Hubble diagram, or the bands"
     )
     parser.add_argument("--data", metavar="CATALOG", help="a catalogue to draw on the Hubble diagram")
     add_catalogue_options(parser)
@@ -64,7 +65,7 @@ def _curve_and_anchor(args: Namespace) -> tuple[Any, dict[str, float]]:
     from ladder_likelihoods.curve.reconstruction import load
 
     curve = load(args.model)
-    return curve, anchor_from(args, curve)
+    return curve, curve.scale(args.Mb, args.H0)
 
 
 def _note_scale(anchor: dict[str, float]) -> None:
@@ -87,7 +88,7 @@ def _distances(args: Namespace) -> tuple[Any, Any]:
     if args.plot:
         from ladder_likelihoods.plots.hubble_diagram import hubble_diagram
 
-        figure = hubble_diagram(curve, catalogue_from(args.data, args) if args.data else None)
+        figure = hubble_diagram(curve, ll.data(args.data, "supernovae", **reading_options(args)) if args.data else None)
     return columns, figure
 
 

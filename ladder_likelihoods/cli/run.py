@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ladder_likelihoods import COMPONENTS
-from ladder_likelihoods.cli.options import add_packages_path, count
+from ladder_likelihoods.cli.options import add_packages_path, count, user_path
 from ladder_likelihoods.cli.plot import report
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, read_text, require_writable, shipped
@@ -35,7 +35,7 @@ _ADVICE = {
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", nargs="?", metavar="NAME_OR_YAML", help="leave out to list the shipped runs")
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="DIR", help="default: the YAML's `output`, or else chains/NAME"
+        "-o", "--output", type=user_path, metavar="DIR", help="default: the YAML's `output`, or else chains/NAME"
     )
     again = parser.add_mutually_exclusive_group()
     again.add_argument("-f", "--force", action="store_true", help="delete this run's existing chains")

@@ -1,9 +1,9 @@
 """Learn a curve from a supernova catalogue."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from ladder_likelihoods.cli.options import add_catalogue_options, add_force, add_quiet, catalogue_from
+import ladder_likelihoods as ll
+from ladder_likelihoods.cli.options import add_catalogue_options, add_force, add_quiet, reading_options, user_path
 from ladder_likelihoods.files import require_writable
 
 _SETTINGS = {
@@ -20,7 +20,7 @@ _SETTINGS = {
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("catalog", help="the name of a public catalogue, or a table with z, m and m_err")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
+    parser.add_argument("-o", "--output", type=user_path, required=True, metavar="FILE", help="the model to write")
     add_catalogue_options(parser)
     parser.add_argument("--method", default="ladder", help="ladder, the network, or gp (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
@@ -37,7 +37,8 @@ def execute(args: Namespace) -> None:
     from ladder_likelihoods.learn import train_catalogue
 
     settings = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
-    catalogue = catalogue_from(args.catalog, args)
+    catalogue = ll.data(args.catalog, "supernovae", **reading_options(args))
+    require_writable(args.output, args.force)  # now that the inputs are known
     curve = train_catalogue(catalogue, args.method, args.seed, progress=not args.quiet, **settings)
     curve.save(args.output)
     print(f"Wrote {args.output}, valid from z = {curve.z_min:g} to {curve.z_max:g}.")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ladder_likelihoods.cli.options import add_packages_path, add_parallel_options
+from ladder_likelihoods.cli.options import add_packages_path, add_parallel_options, user_path
 from ladder_likelihoods.files import require_writable
 
 
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "all these), or emulator",
     )
     parser.add_argument(
-        "-o", "--output", type=Path, default=Path("validation"), metavar="DIR", help="default: %(default)s"
+        "-o", "--output", type=user_path, default=Path("validation"), metavar="DIR", help="default: %(default)s"
     )
     parser.add_argument("--quick", action="store_true", help="a few mocks and splits: minutes in place of an hour")
     parser.add_argument("--method", choices=("ladder", "gp"), help="train with this method alone")

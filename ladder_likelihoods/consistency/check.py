@@ -1,122 +1,84 @@
-"""Is a supernova or BAO set consistent with a curve? The curve's covariance counts, and the scale is free."""
+"""`ll.check`: any supernovae or BAO against any curve."""
 
-from dataclasses import dataclass, replace
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-from scipy import special
+import pandas as pd
+from matplotlib.figure import Figure
 
-from ladder_likelihoods.arrays import Array, Labels, Mask
-from ladder_likelihoods.consistency.calibration import calibrate
-from ladder_likelihoods.constants import FIDUCIAL_MB
-from ladder_likelihoods.curve.overlap import Sightings, is_public, ranges_overlap, shared_rows
-from ladder_likelihoods.curve.reconstruction import LEAVE_OUT, Reconstruction
+from ladder_likelihoods.consistency.report import check_text, residual_figure
+from ladder_likelihoods.consistency.statistics import Comparison, check_bao, check_supernovae
+from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
 from ladder_likelihoods.data.bao import BAOData
-from ladder_likelihoods.data.catalogues import RELEASES
-from ladder_likelihoods.data.covariance import whiten_low_rank
+from ladder_likelihoods.data.dataset import Measurements
+from ladder_likelihoods.data.lookup import data as read_data
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.probes.bao import BAOProbe
-
-FALSE_ALARM = 0.01  # of the verdict, shared equally among its three tests
-_FEWEST_ROWS = 3
+from ladder_likelihoods.files import PathLike
 
 
-@dataclass(frozen=True)
-class Check:
-    """Residuals are data less curve, after the free offset: in mag for supernovae, and as a share for BAO.
+@dataclass(frozen=True, repr=False)
+class Check(Comparison):
+    """The outcome of `ll.check`. Printed, it is the report of `ladder check`.
 
-    The tilt is a further m or 5 log10(D_M) of `tilt` mag per unit of ln(1+z) in the data.
+    Attributes:
+        consistent: Whether the data pass all three tests, and are an independent test of the curve.
+        p_values: For the scatter ('chi2'), a tilt in ln(1+z) ('tilt') and the worst row ('outlier').
+        chi2, freedom: With the curve's covariance added to that of the data.
+        offset: The best offset in mag, or for BAO r_d in Mpc, and its error.
+        tilt: In mag per unit of ln(1+z), and its error.
+        names, z, residuals, pulls, outliers: For each row. Residuals are in mag, or for BAO a share of the value.
     """
 
-    label: str
-    kind: str
-    names: Labels
-    z: Array
-    residuals: Array
-    errors: Array  # how far each residual should scatter
-    chi2: float
-    offset: tuple[float, float]  # in mag, or r_d in Mpc; with its error
-    tilt: tuple[float, float]
-    left_out: int = 0  # rows that the curve was trained on
-    independent: bool = True
+    curve: Any = None
+
+    def __repr__(self) -> str:
+        return check_text(self, self.curve)
 
     @property
-    def freedom(self) -> int:
-        return len(self.z) - 1
+    def consistent(self) -> bool:
+        return self.independent and not self.failed
 
-    @property
-    def pulls(self) -> Array:
-        return self.residuals / self.errors
-
-    @property
-    def p_values(self) -> dict[str, float]:
-        """For the scatter, the tilt, and the worst row, allowing for how many rows could have been the worst."""
-        worst = 2 * special.ndtr(-np.abs(self.pulls).max())
-        return {
-            "chi2": float(special.chdtrc(self.freedom, self.chi2)),
-            "tilt": float(2 * special.ndtr(-abs(self.tilt[0] / self.tilt[1]))),
-            "outlier": float(-np.expm1(len(self.z) * np.log1p(-min(worst, 0.999)))),
-        }
-
-    @property
-    def failed(self) -> list[str]:
-        return [test for test, p in self.p_values.items() if p < FALSE_ALARM / 3]
-
-    @property
-    def outliers(self) -> Mask:
-        return np.abs(self.pulls) > -special.ndtri(FALSE_ALARM / 3 / (2 * len(self.z)))
+    def figure(self) -> Figure:
+        """The residuals against redshift, and the same in sigma."""
+        return residual_figure(self, self.curve)
 
 
-def check_supernovae(curve: Reconstruction, catalogue: Catalogue) -> Check:
-    """Rows that the curve was trained on are left out. If there are no others, the result is no independent test."""
-    _require_rows(curve, catalogue.z)
-    shared = shared_rows(Sightings.trained(curve), Sightings.about(curve, catalogue.names, catalogue.z, catalogue.m))
-    if (~shared).sum() < max(_FEWEST_ROWS, 0.1 * len(shared)):
-        return replace(_compare(curve, catalogue, with_curve_error=False), independent=False)
-    # Union3 and DES do not name their supernovae, but like every public compilation they share some with the rest.
-    named = shared.any() and (catalogue.names != "").all() and (curve.trained_names != "").all()
-    public = (catalogue.label in RELEASES or shared.any()) and is_public(curve)
-    hidden = public and not named and ranges_overlap(catalogue.z, curve.trained_z)
-    check = _compare(curve, catalogue.take(np.flatnonzero(~shared)), with_curve_error=True)
-    return replace(check, left_out=int(shared.sum()), independent=not hidden)
+def check(
+    data: PathLike | Measurements | pd.DataFrame, model: PathLike | Reconstruction = "pantheonplus", **options: Any
+) -> Check:
+    """Test whether supernovae or BAO are consistent with a curve, with a free offset or a free r_d.
+
+    Args:
+        data: A name such as 'desi_dr2', the path of a table, what `ll.data` returns, or a pandas table such as one
+            from `ll.mock`. Supernovae that the curve was trained on are left out.
+        model: A shipped curve, the path of one, or a `Reconstruction`.
+        **options: Those of `ll.data`, such as `covariance`, `columns` and `z_max`.
+
+    Returns:
+        A `Check`, with the verdict, the p-values, the residuals and their figure.
+
+    Raises:
+        InputError: The data cannot be read, are of another kind, or lie outside the curve's range.
+    """
+    curve, rows = as_curve(model), _read(data, options)
+    if isinstance(rows, BAOData):
+        return Check(**vars(check_bao(curve, rows.take(rows.observables != "f_sigma8"))), curve=curve)
+    if isinstance(rows, Catalogue):
+        return Check(**vars(check_supernovae(curve, rows)), curve=curve)
+    raise InputError(f"A check takes supernovae or BAO, and {rows.label} is neither. Use it in a run.")
 
 
-def _compare(curve: Reconstruction, catalogue: Catalogue, with_curve_error: bool) -> Check:
-    z = catalogue.z
-    residuals, effects = catalogue.m - curve.magnitude(z), curve.basis.design(z) @ curve.modes * with_curve_error
-    whitened = catalogue.covariance.whiten(np.column_stack([np.ones(len(z)), np.log1p(z), residuals, effects]))
-    # In the triangle, each column is what the earlier ones leave unexplained.
-    triangle = np.linalg.qr(whiten_low_rank(whitened[:, 3:], whitened[:, :3])).R
-    offset, tilt = ((triangle.item(i, 2) / triangle.item(i, i), 1 / abs(triangle.item(i, i))) for i in (0, 1))
-    # Removing the best offset takes its variance out of every residual.
-    variance = catalogue.covariance.variance + (effects**2).sum(axis=1) - offset[1] ** 2
-    chi2 = float((triangle[1:, 2] ** 2).sum())
-    return Check(
-        catalogue.label, "supernovae", catalogue.names, z, residuals - offset[0], np.sqrt(variance), chi2, offset, tilt
-    )
-
-
-def check_bao(curve: Reconstruction, data: BAOData) -> Check:
-    """r_d is for Mb = -19.253; for a curve of moduli, it is for their own scale."""
-    _require_rows(curve, data.z)
-    probe, Mb = BAOProbe.of(data), 0.0 if curve.holds_moduli else FIDUCIAL_MB
-    fit, tilted = calibrate(curve, probe, Mb), calibrate(curve, probe, Mb, free_tilt=True)
-    return Check(
-        label=data.label,
-        kind="BAO",
-        names=np.array([f"{name} {observable}" for name, observable in zip(data.names, data.observables, strict=True)]),
-        z=data.z,
-        residuals=data.values / fit.prediction - 1,
-        errors=fit.residual_errors / fit.prediction,
-        chi2=fit.chi2,
-        offset=(fit.rdrag, fit.rdrag_error),
-        tilt=tilted.tilt,
-    )
-
-
-def _require_rows(curve: Reconstruction, z: Array) -> None:
-    curve.checked(z, advice=LEAVE_OUT)
-    if len(z) < _FEWEST_ROWS or not np.ptp(z):
-        raise InputError(
-            f"A check needs at least {_FEWEST_ROWS} rows, at more than one redshift. Add data, or loosen the cuts."
-        )
+def _read(data: Any, options: dict[str, Any]) -> Any:
+    if isinstance(data, Measurements):
+        if options:
+            raise InputError(f"These data are already read, so give {', '.join(options)} to ll.data.")
+        return data
+    if not isinstance(data, pd.DataFrame):
+        return read_data(data, **options)
+    # Through a file, so that a table in memory meets the same reader and the same checks.
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(path := Path(folder) / "table", index=False)
+        return read_data(path, **options)

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.consistency.check import FALSE_ALARM, Check
+from ladder_likelihoods.consistency.statistics import FALSE_ALARM, Comparison
 from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.plots.files import plain
 from ladder_likelihoods.text_tables import TextTable, with_error
@@ -12,7 +12,7 @@ _MOST_LISTED = 20
 _FAULTS = {"chi2": "the scatter is too large", "tilt": "the data are tilted", "outlier": "there are outliers"}
 
 
-def check_text(check: Check, curve: Reconstruction) -> str:
+def check_text(check: Comparison, curve: Reconstruction) -> str:
     p, scale = check.p_values, "mu = m" if curve.holds_moduli else "Mb = -19.253"
     offset = (
         f"r_d = {with_error(*check.offset)} Mpc at {scale}"
@@ -49,7 +49,7 @@ def check_text(check: Check, curve: Reconstruction) -> str:
     return "\n".join(lines)
 
 
-def residual_figure(check: Check, curve: Reconstruction) -> Figure:
+def residual_figure(check: Comparison, curve: Reconstruction) -> Figure:
     """The residuals above, with the curve's error for supernovae, and the same in sigma below."""
     figure = Figure(figsize=(6.5, 5), layout="constrained")
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 2))

@@ -10,13 +10,17 @@ _NUMBER = "%.8g"
 _MOST_DATASET_ROWS = 10_000
 
 
+def require_format(path: Path, kind: str) -> None:
+    if kind == "bao":
+        require_choice("format for BAO", path.suffix.lower(), (".txt", ".dat"))
+    require_choice("format", path.suffix.lower(), (".csv", ".txt", ".dat", ".dataset"))
+
+
 def mock_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:
     """The text of each file, in the format that the suffix asks for."""
     if "observable" in frame:
-        require_choice("format for BAO", path.suffix.lower(), (".txt", ".dat"))
         return _bao_files(path, frame)
-    require_choice("format", path.suffix.lower(), (".csv", ".txt", ".dat", ".dataset"))
-    return _dataset_files(path, frame) if path.suffix == ".dataset" else _table_files(path, frame)
+    return _dataset_files(path, frame) if path.suffix.lower() == ".dataset" else _table_files(path, frame)
 
 
 def _table_files(path: Path, frame: pd.DataFrame) -> dict[Path, str]:

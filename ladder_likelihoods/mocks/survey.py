@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ladder_likelihoods.arrays import Array, finite_array
+from ladder_likelihoods.arrays import Array, finite_array, finite_number, whole_number
 from ladder_likelihoods.data.selection import in_redshift_range
-from ladder_likelihoods.errors import InputError, unknown
+from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.mocks.redshifts import SHAPES, draw_redshifts, read_distribution, read_redshifts
 from ladder_likelihoods.mocks.universe import Universe, mock_bao, mock_sirens, mock_supernovae
 
@@ -34,22 +34,34 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Survey:
-    """The options of `ladder mock`. None takes the kind's default."""
+    """The options of `ll.mock`. None takes the kind's default."""
 
     kind: str
     size: int | None
     z_min: float | None
     z_max: float | None
-    distribution: str | None
-    redshifts: Sequence[str] | None  # numbers, or the path of one table
+    distribution: Any
+    redshifts: Any  # numbers, or the path of one table
     error: float | None
     observables: Sequence[str]
     rdrag: float
     draw_curve: bool
     extrapolate: bool
 
+    def __post_init__(self) -> None:
+        require_choice("kind of mock", self.kind, _KINDS)
+        for name in self.observables:
+            require_choice("observable", name, _OBSERVABLES)
+        if self.size is not None:
+            whole_number(self.size, "size", 1)
+        for name in ("z_min", "z_max", "error", "rdrag"):
+            if (value := getattr(self, name)) is not None and finite_number(value, name) <= 0:
+                raise InputError(f"{name} must be positive, not {value}.")
+        if self.distribution is not None and self.redshifts is not None:
+            raise InputError("Give a distribution or the redshifts, and not both.")
+
     def observe(self, universe: Universe, rng: np.random.Generator) -> pd.DataFrame:
-        z, listed_errors = self._listed(self.redshifts) if self.redshifts else (self._drawn(universe, rng), None)
+        z, listed_errors = (self._drawn(universe, rng), None) if self.redshifts is None else self._listed()
         self._require_range(universe, z)
         errors = self._errors(universe, z) if self.error or listed_errors is None else listed_errors
         universe = universe.redrawn(rng) if self.draw_curve else universe
@@ -67,8 +79,11 @@ class Survey:
             raise InputError("The rows of union3 are bins, so its curve has no scatter of a supernova. Give --error.")
         return universe.scatter(z)
 
-    def _listed(self, redshifts: Sequence[str]) -> tuple[Array, Array | None]:
-        in_file = Path(redshifts[0]).is_file()
+    def _listed(self) -> tuple[Array, Array | None]:
+        redshifts = np.ravel(self.redshifts)
+        if not redshifts.size:
+            raise InputError("The list of redshifts is empty.")
+        in_file = Path(str(redshifts[0])).expanduser().is_file()
         z, errors = read_redshifts(redshifts[0]) if in_file else (finite_array(redshifts, "--redshifts"), None)
         if z.min() <= 0:
             raise InputError(f"Redshifts must be positive, not {z.min():g}.")
@@ -79,7 +94,7 @@ class Survey:
     def _drawn(self, universe: Universe, rng: np.random.Generator) -> Array:
         size, shape = self.size or _KINDS[self.kind].size, self.distribution or _KINDS[self.kind].distribution
         self._require_size(size)
-        if shape not in SHAPES and not Path(shape).is_file():
+        if shape not in SHAPES and not Path(shape).expanduser().is_file():
             raise unknown("distribution", shape, SHAPES, "; or give the path of a table with z and n")
         span = universe.curve.trained_z if shape in SHAPES else read_distribution(shape)[0]
         low = self.z_min or max(span.min(), span.max() / 8 if self.kind == "bao" else 1e-3)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ladder_likelihoods.consistency.check import check_bao, check_supernovae
+from ladder_likelihoods.consistency.statistics import check_bao, check_supernovae
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.reconstruction import load
 from ladder_likelihoods.data.bao import read_bao

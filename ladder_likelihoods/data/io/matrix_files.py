@@ -20,7 +20,7 @@ from ladder_likelihoods.data.covariance import (
 )
 from ladder_likelihoods.data.io.table import Table
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import PathLike, open_text
+from ladder_likelihoods.files import PathLike, as_input, open_text
 
 # Leading lines that are empty or start with a word.
 _TITLE = re.compile(r"([ \t,;|]*(?!nan|inf)([^\W\d].*)?\n)*", re.IGNORECASE)
@@ -88,7 +88,7 @@ def _read_numbers(path: PathLike, expected: int) -> tuple[Array, str]:
     if suffix not in (".npy", ".npz"):
         return _text_numbers(path, expected), "text"
     with _numpy_errors(path):
-        content = np.load(Path(path).expanduser(), allow_pickle=False)
+        content = np.load(as_input(path), allow_pickle=False)
         if isinstance(content, np.ndarray):
             return content.astype(float, copy=False), ""
         with content:

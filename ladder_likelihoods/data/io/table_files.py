@@ -12,7 +12,7 @@ from ladder_likelihoods.arrays import Labels
 from ladder_likelihoods.data.io.table import Table
 from ladder_likelihoods.data.io.text_layout import Layouts, parse_text
 from ladder_likelihoods.errors import InputError, require_choice, unknown
-from ladder_likelihoods.files import PathLike, read_text
+from ladder_likelihoods.files import PathLike, as_input, read_text
 
 REDSHIFT = ("z", "redshift")
 MOST_ROWS = 2_000_000
@@ -29,7 +29,7 @@ def read_table(
 ) -> Table:
     """A table with a column in `key`. `columns` is the user's choice of heading for any of the `roles`."""
     chosen = _choices(columns, roles)
-    file = Path(path).expanduser()
+    file = as_input(path)
     if file.is_file() and file.stat().st_size > _LARGEST_FILE:
         raise InputError(
             f"{path} is past the limit of {_LARGEST_FILE / 1e9:g} GB for a table. Remove the unused columns."
