@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from timing import compare, per_call
 
-from ladder_likelihoods.runs.driver import model_of
-from ladder_likelihoods.validation.runs import curve_run, flat, on_background
+from ladder_likelihoods.validation.runs import curve_run, flat, model_of, on_background
 
 MB = {"Mb": flat(-19.3, -19.2, -19.25, 0.01)}
 COSMOLOGY = {"H0": flat(67, 68, 67.5, 0.1), "ombh2": 0.0224, "omch2": 0.12}

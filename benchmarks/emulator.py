@@ -4,9 +4,8 @@ import numpy as np
 from timing import LADDER, command, compare, per_call, show
 
 from ladder_likelihoods.emulator.file import load_emulator
-from ladder_likelihoods.runs.driver import model_of
 from ladder_likelihoods.validation.emulator import planck_runs
-from ladder_likelihoods.validation.runs import EMULATOR
+from ladder_likelihoods.validation.runs import EMULATOR, model_of
 
 
 def steps(rng):

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that reading a curve loads neither Cobaya nor torch.
 _HOMES = {
@@ -11,6 +11,9 @@ _HOMES = {
     "Reconstruction": "curve.reconstruction",
     "load": "curve.reconstruction",
     "train": "learn",
+    "run": "runs.run",
+    "load_run": "runs.result",
+    "Result": "runs.result",
     "data": "data.lookup",
     "check": "consistency.check",
     "mock": "mocks.mock",

@@ -16,5 +16,3 @@ PHOTON_DENSITY: float = 4 * constants.sigma * CMB_TEMPERATURE**4 / constants.c**
 
 # Riess et al. 2022, arXiv:2112.04510. Only ever a zero point: no posterior depends on it.
 FIDUCIAL_MB = -19.253
-
-CURVATURE_NAMES = ("omk", "Omega_k", "omegak")  # CAMB's, and then CLASS's

@@ -1,8 +1,10 @@
 """Where shipped files and Cobaya's data lie, and how files are written safely."""
 
+import hashlib
+import itertools
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -34,7 +36,7 @@ def as_input(path: PathLike) -> Path:
 
 
 def require_not_input(path: Path) -> None:
-    if path.exists() and any(file.exists() and path.samefile(file) for file in _INPUTS.get() or ()):
+    if path.exists() and any(file.is_file() and path.samefile(file) for file in _INPUTS.get() or ()):
         raise InputError(
             f"{path} is read by this command, which would also replace it. Copy it to another name and read that, "
             "or choose another output."
@@ -43,9 +45,18 @@ def require_not_input(path: Path) -> None:
 
 def shipped(folder: str, suffix: str) -> dict[str, Path]:
     """The files of `yaml/`, `trained/` or `data/tables/...`, by name."""
-    # A wheel holds yaml/ and trained/ inside the package; a checkout holds them beside it.
-    home = _PACKAGE if (_PACKAGE / folder).is_dir() else _PACKAGE.parent
-    return {path.stem: path for path in sorted((home / folder).glob(f"*{suffix}"))}
+    return {path.stem: path for path in sorted(_home_of(folder).glob(f"*{suffix}"))}
+
+
+def package_files() -> list[Path]:
+    """All the code, models, tables and runs that the package holds."""
+    paths = {path for folder in ("", "yaml", "trained") for path in _home_of(folder).rglob("*")}
+    return sorted(path for path in paths if path.is_file() and path.suffix != ".pyc")
+
+
+def _home_of(folder: str) -> Path:
+    """A wheel holds yaml/ and trained/ inside the package; a checkout holds them beside it."""
+    return (_PACKAGE if (_PACKAGE / folder).is_dir() else _PACKAGE.parent) / folder
 
 
 def locate(name_or_path: object, known: dict[str, Path], kind: str) -> Path:
@@ -105,3 +116,23 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 def write_text(path: PathLike, text: str) -> None:
     with atomic_write(path) as stream:
         stream.write(text.encode())
+
+
+def file_checksum(*paths: Path) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(path.read_bytes())
+    return f"sha256-{digest.hexdigest()[:16]}"
+
+
+def unchanged_files(folder: Path, checksums: Mapping[str, str]) -> list[Path]:
+    """Those of the files that we once wrote in a folder, listed by name, that nobody has changed since."""
+    listed = {folder / Path(name).name: checksum for name, checksum in checksums.items()}
+    return [path for path, checksum in listed.items() if path.is_file() and file_checksum(path) == checksum]
+
+
+def free_files(folder: Path, stem: str, suffixes: Sequence[str], ours: Sequence[Path]) -> list[Path]:
+    """STEM with each suffix; or STEM_2, STEM_3, ... if a file that is not one of `ours` has that name."""
+    stems = (stem if number == 1 else f"{stem}_{number}" for number in itertools.count(1))
+    choices = ([folder / f"{name}{suffix}" for suffix in suffixes] for name in stems)
+    return next(files for files in choices if all(file in ours or not os.path.lexists(file) for file in files))

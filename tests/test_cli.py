@@ -11,8 +11,6 @@ import yaml
 from helpers import CALIBRATION, GRB, LADDER, MB, small_catalogue
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.runs.chains import load_run
-from ladder_likelihoods.runs.triangle import triangle
 
 SHORT = {
     "theory": {LADDER: {"modes": 2}},
@@ -90,10 +88,10 @@ def test_plot_joins_runs_with_different_parameters(ladder):
     assert Path("triangle.pdf").exists()
     assert "--force" in ladder("plot", "both/bao")[2]
 
-    run, rows = load_run(Path("both/bao")), np.loadtxt("both/bao.1.txt")[180:]
+    run, rows = ll.load_run("both/bao"), np.loadtxt("both/bao.1.txt")[180:]
     assert run.samples.mean("rdrag") == pytest.approx(np.average(rows[:, 2], weights=rows[:, 0]))
-    labels = {axes.get_xlabel() for axes in triangle([run], run.shown).axes}
-    assert {r"$r_\mathrm{d}$", r"$H_0^\mathrm{ladder}$"} <= labels
+    labels = {axes.get_xlabel() for axes in run.triangle().axes}
+    assert {r"$r_\mathrm{d}\ [\mathrm{Mpc}]$", r"$H_0\ [\mathrm{km/s/Mpc}]$"} <= labels
 
 
 def test_train_then_predict(ladder):
@@ -166,6 +164,12 @@ def test_train_then_predict(ladder):
         (["run", "mine.yaml"], {"sampler": None}, "no `sampler` block"),
         (["run", "mine.yaml"], {"params": ["Mb"]}, "cannot build this run"),
         (["run", "mine.yaml", "-o", "mine.yaml"], {}, "not a writable folder"),
+        (["run", "mine.yaml"], {"priors": {}}, "Unknown top-level key 'priors'. Did you mean 'prior'"),
+        (["run", "mine.yaml", "--set", "likelihood.BAO.data=desi_dr1"], {}, "Unknown likelihood of this run 'BAO'"),
+        (["run", "mine.yaml", "--set", "likelihood.Supernovae=null"], {}, "the run has none"),
+        (["run", "mine.yaml", "--set", "params.Mb.prior.min=-20"], {}, "Set Mb as a whole"),
+        (["run", "mine.yaml", "--set", "params.Mb"], {}, "KEY=VALUE"),
+        (["run", "mine.yaml", "--sampler", "mcmcc"], {}, "mcmcc"),
         (["predict", 3], {}, "past z_max = 2.45"),
         (["predict", "nan"], {}, "NaN"),
         (["predict", 1, "--model", "mine.yaml"], {}, "damaged"),

@@ -10,8 +10,8 @@ from helpers import BACKGROUND, BAO, CMB, PLANCK, SN, C, chi2s, cosmology_model,
 from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 
+import ladder_likelihoods as ll
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
-from ladder_likelihoods.runs.chains import load_run
 from ladder_likelihoods.runs.dark_energy import w_bands
 
 
@@ -66,7 +66,9 @@ def test_the_nodes_have_the_covariance_of_the_slides():
 def test_a_run_draws_the_posterior_inside_the_prior(ladder):
     assert ladder("run", "gp_dark_energy", "-o", "out", "--max-samples", 1500, "--seed", 0)[0] == 0
     assert Path("out/w_of_z.pdf").exists()
-    bands = {name: band.high68 - band.low68 for name, band in w_bands(load_run(Path("out")), np.array([0.2])).items()}
+    bands = {
+        name: band.high68 - band.low68 for name, band in w_bands(ll.load_run("out").posterior, np.array([0.2])).items()
+    }
     # The prior's variance is that of the mean, 0.3^2, plus the mean square of kappa.
     assert bands["prior"] / 2 == pytest.approx(np.sqrt(0.09 + 0.35**2 + 0.5**2 / 12), rel=0.08)
     assert bands["posterior"] < 0.25 * bands["prior"]

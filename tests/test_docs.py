@@ -17,7 +17,7 @@ from helpers import CC, PLANCK, THEORIES
 from nbclient import NotebookClient
 
 from ladder_likelihoods.cli import build_parser
-from ladder_likelihoods.runs.driver import model_of
+from ladder_likelihoods.validation.runs import model_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -107,7 +107,7 @@ def test_the_shipped_emulator_gives_cambs_products(packages):
 
 def test_the_spectra_are_cambs_to_a_small_part_of_plancks_error_across_the_box(packages):
     """An error of e sigma, along the misfit, changes chi-squared by 2 e sqrt(chi2 - its minimum of about 580)."""
-    ours, camb = in_box(Packages(str(packages)), "", 5, 8, np.inf)["chi2"]
+    ours, camb = in_box(Packages(str(packages)), 5, 8, np.inf)["chi2"]
     assert camb.max() > 3000
     assert 0 < (np.abs(ours - camb) / (2 * np.sqrt(camb - 580))).max() < 0.005
 

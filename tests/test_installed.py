@@ -29,7 +29,7 @@ def test_the_wheel_holds_the_models_the_runs_and_what_cobayas_tools_need(tmp_pat
     code = "import ladder_likelihoods as ll; [getattr(ll, name).get_defaults()['speed'] for name in ll.COMPONENTS]"
     assert python("-c", f"{code}; ll.Emulator.read({{'model': 'lcdm'}}); print(ll.__file__)").startswith(str(tmp_path))
     run = tmp_path / "site/ladder_likelihoods/yaml/sn_bao_cmb_w0wa.yaml"
-    assert "Sampling complete" in python("-m", "ladder_likelihoods.cli", "run", run.stem, "--max-samples", "5")
+    assert "NOT CONVERGED" in python("-m", "ladder_likelihoods.cli", "run", run.stem, "--max-samples", "5")
     assert "z_split: 1.5" in python("-m", "cobaya", "doc", "ladder_likelihoods.GRBAmati")
     assert "2302.12911" in python("-m", "cobaya", "bib", run)
     assert "installed" in python("-m", "cobaya", "install", run, "-p", "packages", "--no-set-global")

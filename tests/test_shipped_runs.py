@@ -6,11 +6,11 @@ import sys
 
 import cobaya
 import pytest
+import yaml
 from helpers import CMB, SN, free, laplace
 
-from ladder_likelihoods.files import shipped
-from ladder_likelihoods.runs.driver import model_of, sample
-from ladder_likelihoods.validation.runs import shipped_run
+from ladder_likelihoods.files import package_files, shipped
+from ladder_likelihoods.validation.runs import model_of, sample, shipped_run
 
 WITHOUT_TORCH = "import sys; from ladder_likelihoods.cli import main; sys.exit(main() or 'torch' in sys.modules)"
 
@@ -24,9 +24,11 @@ def test_the_main_job_goes_from_the_command_to_a_plot_without_torch(tmp_path):
     rows = re.findall(r"^(\w+) +(-?[\d.]+) +([\d.]+) .* to ", output, re.MULTILINE)
     limits = {name: (float(mean), float(sigma)) for name, mean, sigma in rows}
     assert not [name for name in limits if name.startswith(("ladder_", "chi2"))]
+    assert "PROBLEM" not in output
+    assert len(output.splitlines()) < 20
     assert limits["rdrag"][0] == pytest.approx(136.3, abs=0.6)
     assert 1.8 < limits["rdrag"][1] < 2.1
-    assert limits["H0_ladder"][0] == pytest.approx(73.0, abs=0.33)
+    assert limits["H0"][0] == pytest.approx(73.0, abs=0.33)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +60,7 @@ def test_a_gaussian_posterior_has_the_reference_peak_and_width(name, start, expe
     ],
 )
 def test_a_chain_gives_the_reference_means(name, tolerance, expected):
-    samples = sample(shipped_run(name), seed=1, max_samples=10_000)
+    samples = sample(shipped_run(name), seed=1, max_samples=10_000).samples
     for parameter, (mean, sigma) in expected.items():
         assert samples.mean(parameter) == pytest.approx(mean, abs=tolerance * sigma)
 
@@ -74,10 +76,17 @@ def test_desis_dark_energy_is_reproduced(left_out, published):
         info["params"] = {name: info["params"][name] for name in ("w", "wa")}
         info["params"] |= {"omegam": free(0.01, 0.99, 0.01) | {"ref": 0.3}, "H0": 68, "rdrag": free(100, 200, 1)}
         info["sampler"]["mcmc"] |= {"covmat": None, "covmat_params": None}
-    samples = sample(info, seed=1, Rminus1_stop=0, max_samples=16_000)
+    samples = sample(info, seed=1, Rminus1_stop=0, max_samples=16_000).samples
     for parameter, (mean, sigma) in published.items():
         assert samples.mean(parameter) == pytest.approx(mean, abs=0.2 * sigma)
         assert samples.std(parameter) == pytest.approx(sigma, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in package_files() if path.suffix == ".yaml"], ids=lambda path: path.name
+)
+def test_any_yaml_reader_finds_the_same_numbers(path):
+    assert yaml.safe_load(path.read_text()) == cobaya.yaml.yaml_load(path.read_text())
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,8 @@ def execute(args: Namespace) -> None:
         os.environ["COBAYA_PACKAGES_PATH"] = args.packages_path
     from ladder_likelihoods.emulator.config import Config
     from ladder_likelihoods.plots.files import save_figure
-    from ladder_likelihoods.runs.driver import read_yaml
     from ladder_likelihoods.runs.emulation import emulate, hold_out_figure, hold_out_table
+    from ladder_likelihoods.runs.inputs import read_yaml
 
     build = emulate(Config.of(read_yaml(path)), folder, args.jobs, not args.quiet)
     if build is None:

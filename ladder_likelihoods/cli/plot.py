@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import ladder_likelihoods as ll
 from ladder_likelihoods.cli.options import add_force, user_path
 
 if TYPE_CHECKING:
-    from ladder_likelihoods.runs.chains import Run
-
-_FEWEST_SAMPLES = 30
+    from ladder_likelihoods.runs.result import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,30 +28,36 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    from ladder_likelihoods.plots.files import new_figure_files
-    from ladder_likelihoods.runs.chains import load_run
+    from ladder_likelihoods.plots.files import new_figure_files, save_figure
+    from ladder_likelihoods.runs.figures import common_parameters
 
     files = new_figure_files(args.output / "triangle" if args.output.is_dir() else args.output, args.force)
-    report([load_run(chain, args.burn_in) for chain in args.chains], args.params, files)
+    results = [ll.load_run(chain, args.burn_in) for chain in args.chains]
+    names = common_parameters(results, args.params)
+    for result in results:
+        own = [name for name in names if result.posterior.column(name)]
+        print(f"{result.summary(own if args.params else None)}\n", flush=True)
+        if args.params and (lacking := [name for name in names if name not in own]):
+            print(f"{result.name} does not vary {', '.join(lacking)}, so it is left out of those panels.\n")
+    try:
+        if names and all(result.has_limits for result in results):
+            note_hidden([] if args.params else names)
+            save_figure(results[0].triangle(*results[1:], params=args.params), files)
+            print(f"Wrote {' and '.join(map(str, files))}.")
+        else:
+            print("Nothing was drawn, since a triangle plot needs the samples of a chain.")
+    finally:
+        print_problems(results)
 
 
-def report(runs: Sequence["Run"], wanted: Sequence[str] | None, files: list[Path]) -> bool:
-    """Print each run's limits, and write the triangle plot. False if a run is too short for that."""
-    from ladder_likelihoods.plots.files import save_figure
-    from ladder_likelihoods.runs.chains import chosen_parameters, limits_table
-    from ladder_likelihoods.runs.triangle import MOST_BY_DEFAULT, triangle
+def note_hidden(names: Sequence[str]) -> None:
+    from ladder_likelihoods.runs.figures import MOST_BY_DEFAULT
 
-    names = chosen_parameters(runs, wanted)
-    for run in runs:
-        if run.samples.numrows < _FEWEST_SAMPLES:
-            print(f"{run.root} has {run.samples.numrows} samples, too few for limits. Continue it with --resume.")
-            return False
-    for run in runs:
-        print(f"\n{limits_table(run, names)}\n", flush=True)
-    if not wanted and len(names) > MOST_BY_DEFAULT:
+    if len(names) > MOST_BY_DEFAULT:
         print(f"The plot shows the first {MOST_BY_DEFAULT} parameters. Choose others with `ladder plot --params`.")
-        names = names[:MOST_BY_DEFAULT]
-    if names:
-        save_figure(triangle(runs, names), files)
-        print(f"Wrote {' and '.join(map(str, files))}.")
-    return True
+
+
+def print_problems(results: Sequence["Result"]) -> None:
+    """They come last, so that they are what is left on the screen."""
+    for verdict in filter(None, (result.verdict() for result in results)):
+        print(f"\n{verdict}")

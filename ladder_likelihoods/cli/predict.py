@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +38,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    from ladder_likelihoods.curve.predictions import format_columns
-
     bands = args.expansion or args.chain
     if not (args.z or args.plot or bands):
         raise InputError("Nothing was asked for. Give redshifts, as in `ladder predict 0.1 0.5 1`, or --plot.")
@@ -51,14 +50,16 @@ def execute(args: Namespace) -> None:
 
         default = Path("expansion" if bands else "hubble_diagram")
         files = new_figure_files(default if args.plot is True else args.plot, args.force)
-    columns, figure = _expansion(args) if bands else _distances(args)
-    if columns and args.output:
-        write_text(args.output, format_columns(columns, csv=True) + "\n")
-    elif columns:
-        print(format_columns(columns, args.csv), flush=True)
+    text, figure, verdict = _expansion(args) if bands else _distances(args)
+    if text and args.output:
+        write_text(args.output, text + "\n")
+    elif text:
+        print(text, flush=True)
     if args.plot:
         save_figure(figure, files)
         print(f"Wrote {' and '.join(map(str, files))}.", file=sys.stderr)
+    if verdict:
+        print(verdict, file=sys.stderr)
 
 
 def _curve_and_anchor(args: Namespace) -> tuple[Any, dict[str, float]]:
@@ -77,38 +78,33 @@ def _note_scale(anchor: dict[str, float]) -> None:
         print("This model holds distance moduli. Give --H0 for distances and H(z).", file=sys.stderr)
 
 
-def _distances(args: Namespace) -> tuple[Any, Any]:
-    from ladder_likelihoods.curve.predictions import prediction_columns
+def _distances(args: Namespace) -> tuple[str, Any, str]:
+    from ladder_likelihoods.curve.predictions import format_columns, prediction_columns
 
     curve, anchor = _curve_and_anchor(args)
-    columns = figure = None
+    text, figure = "", None
     if args.z:
-        columns = prediction_columns(curve, args.z, anchor)
+        text = format_columns(prediction_columns(curve, args.z, anchor), bool(args.csv or args.output))
         _note_scale(anchor)
     if args.plot:
         from ladder_likelihoods.plots.hubble_diagram import hubble_diagram
 
         figure = hubble_diagram(curve, ll.data(args.data, "supernovae", **reading_options(args)) if args.data else None)
-    return columns, figure
+    return text, figure, ""
 
 
-def _expansion(args: Namespace) -> tuple[Any, Any]:
-    import numpy as np
-
-    from ladder_likelihoods.runs.chains import load_run
-    from ladder_likelihoods.runs.expansion import CurveDraws, expansion_figure
+def _expansion(args: Namespace) -> tuple[str, Any, str]:
+    """The table, the figure and the run's problems."""
+    from ladder_likelihoods.runs.expansion import CurveDraws
 
     if args.chain:
-        run = load_run(args.chain)
-        draws = CurveDraws.in_run(run)
-        if not run.converged:
-            print(f"{run.root} has NOT CONVERGED: do not quote these bands.", file=sys.stderr)
+        result = ll.load_run(args.chain)
+        bands_at, verdict = result.expansion, result.verdict()
     else:
         curve, anchor = _curve_and_anchor(args)
-        draws = CurveDraws.alone(curve, anchor)
+        bands_at, verdict = partial(CurveDraws.alone(curve, anchor).expansion, f"{curve.label} alone"), ""
         _note_scale(anchor)
-    z = draws.curve.checked(args.z or np.linspace(draws.curve.z_min, draws.curve.trained_z.max(), 12).round(2))
-    columns = {"z": z}
-    for name, band in draws.bands(z).items():
-        columns |= band.columns(name)
-    return columns, expansion_figure(draws) if args.plot else None
+    whole: Any = bands_at(None) if args.plot or not args.z else None
+    table = bands_at(args.z or whole.z[::9].round(2))
+    text = table.to_csv().rstrip("\n") if args.csv or args.output else str(table)
+    return text, whole.figure() if args.plot else None, verdict

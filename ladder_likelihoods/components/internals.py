@@ -27,6 +27,7 @@ from ladder_likelihoods.errors import InputError
 Info = dict[str, Any]
 TOP_LEVEL_KEYS = (*InputDict.__annotations__, "label")  # GetDist reads the last
 StockBAO, StockSupernovae, StockPlikLite = base_classes.BAO, base_classes.SN, base_classes.PlanckPlikLite
+_STATE = ("converged", "Rminus1_last")
 PowerInterpolator = PowerSpectrumInterpolator
 copy_of: Callable[[Any], Any] = deepcopy_where_possible
 prior_pdf: Callable[[Any], Any] = get_scipy_1d_pdf
@@ -126,7 +127,7 @@ class KeptOutput(Output):
                 old[name]["seed"] = new[name]["seed"] = old[name].get("seed") if seed is None else seed
         return updated | {"sampler": check_sampler_info(old, new, is_resuming=True)}
 
-    def write_records(self, given: Info, record: Info) -> None:
+    def write_records(self, given: Info | None, record: Info) -> None:
         self.check_and_dump_info(given, record, check_compatible=False)
 
 
@@ -162,25 +163,40 @@ def silence() -> Iterator[None]:
 # Samplers
 
 
-def steps_taken(sampler: Any) -> int | None:
-    """How many points this process has proposed, if the sampler counts them."""
-    return getattr(sampler, "n_steps_raw", None)
+def count_calls(model: Any) -> Callable[[], int]:
+    """From now on. Returns the function that tells how many log-posteriors this process has computed."""
+    logposterior, calls = model.logposterior, 0
+
+    def counted(*args: Any, **kwargs: Any) -> Any:
+        nonlocal calls
+        calls += 1
+        return logposterior(*args, **kwargs)
+
+    model.logposterior = counted
+    return lambda: calls
 
 
-def chain_state(sampler: Any) -> tuple[int, float, float] | None:
-    """For mcmc: the samples so far, the last R-1, and the R-1 at which it will stop."""
+def chain_state(sampler: Any) -> tuple[int, float, float, float] | None:
+    """For mcmc: the samples so far and at most, the last R-1, and the R-1 at which it will stop."""
     with suppress(AttributeError):
-        return sampler.n(), sampler.Rminus1_last, sampler.Rminus1_stop
+        return sampler.n(), sampler.max_samples, sampler.Rminus1_last, sampler.Rminus1_stop
     return None
 
 
+def outcome_of(sampler: Any) -> tuple[Any, Info]:
+    """This process's samples as a pandas table, and what the sampler's checkpoint says of them."""
+    products = sampler.products()
+    table = products["minimum" if "minimum" in products else "sample"]
+    return table.data, {name: getattr(sampler, name) for name in _STATE if hasattr(sampler, name)}
+
+
 @cache
-def minimizer_with(search: Callable[[Any, list[Array], bool], Array]) -> Any:
+def minimizer_with(search: Callable[[Any, list[Array], bool, float], Any]) -> Any:
     """Cobaya's minimiser, with its starting points and its files, but with `search` in place of its own."""
     from cobaya.samplers.minimize.minimize import Minimize, get_collection_extension
 
     def run(self: Any) -> None:
-        point = search(self.model, self.initial_points, self.ignore_prior)
+        point, _, self.converged = search(self.model, self.initial_points, self.ignore_prior, self.max_iter)
         output = self.output if mpi.is_main_process() else None
         self.minimum = OnePoint(self.model, output, name="", extension=get_collection_extension(self.ignore_prior))
         self.minimum.add(point, self.model.logposterior(point))

@@ -30,8 +30,3 @@ def save_figure(figure: Figure, files: list[Path]) -> None:
     for path in files:
         with atomic_write(path) as stream:
             figure.savefig(stream, format=path.suffix[1:].lower(), dpi=150, bbox_inches=page)
-
-
-def plain(text: str) -> str:
-    """A user's text, escaped so that Matplotlib does not read it as mathematics."""
-    return text.replace("$", r"\$")

@@ -1,158 +1,115 @@
-"""Finished chains: finding them, loading them through GetDist, and their table of limits."""
+"""A run's samples, from its sampler or from its files, with what is known of their convergence."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+import io
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import yaml
-from getdist import chains, loadMCSamples
+from cobaya import mpi
 
-from ladder_likelihoods.arrays import Array, Indices
-from ladder_likelihoods.errors import InputError, require_choice
-from ladder_likelihoods.text_tables import TextTable, decimals
+from ladder_likelihoods.components.internals import Info, outcome_of
+from ladder_likelihoods.files import as_input
+from ladder_likelihoods.runs.record import Record, plain_yaml
+from ladder_likelihoods.runs.root import Root
 
 BURN_IN = 0.3
-_INFO_SUFFIX = ".updated.yaml"
-# Modes, and Cobaya's bookkeeping, which are shown only on request.
-_HIDDEN = re.compile(r"(ladder|w_mode|emulator)_\d+|chi2(__.*)?|minuslog(prior|post).*")
-
-
-class _TolerantLoader(yaml.SafeLoader):
-    """Reads Cobaya's record of a run, with None for the Python objects that it may name."""
-
-
-_TolerantLoader.add_multi_constructor("", lambda loader, tag, node: None)
+SINGLE_POINTS = ("minimize", "evaluate")
 
 
 @dataclass(frozen=True)
-class Run:
-    """The samples of one run, without burn-in. `convergence` is the sampler's own last R-1, if it has one."""
+class Chains:
+    """One table for each process, as Cobaya writes it. `state` holds the sampler's `converged` and `Rminus1_last`."""
 
-    root: Path
-    samples: Any
-    burn_in: float
-    convergence: float | None
-    converged: bool
-    info: dict[str, Any]  # Cobaya's record of the run
+    tables: list[pd.DataFrame]
+    sampler: str
+    state: Info = field(default_factory=dict)
+    burn_in: float = 0.0  # the share of each table that is still to be dropped
+    temperature: float = 1.0
+    reweighted: bool = False
+    evaluations: int | None = None
+
+    @classmethod
+    def of_sampler(cls, sampler: Any, record: Record, evaluations: int | None) -> "Chains":
+        table, state = outcome_of(sampler)
+        return replace(cls._sampled(mpi.allgather(table), *record.sampler, state), evaluations=evaluations)
+
+    @classmethod
+    def at(cls, root: Root, record: Record) -> "Chains":
+        name, options = record.sampler
+        if name == "minimize":
+            table = root.file(".bestfit.txt" if options.get("ignore_prior") else ".minimum.txt")
+            return cls([read_table(table)], name)
+        tables = [table for table in map(read_table, root.chains()) if len(table)]
+        return cls._sampled(tables, name, options, _checkpoint(root)) if name else cls._reweighted(tables, root, record)
+
+    @classmethod
+    def _sampled(cls, tables: list[pd.DataFrame], name: str, options: Info, state: Info) -> "Chains":
+        is_markov = name == "mcmc" or options.get("sampler_type") == "mcmc"
+        return cls(tables, name, state, BURN_IN * is_markov, float(options.get("temperature") or 1))
+
+    @classmethod
+    def _reweighted(cls, tables: list[pd.DataFrame], root: Root, record: Record) -> "Chains":
+        """`post` cools its samples, but records neither the sampler nor a checkpoint. Its parent has them."""
+        given: Info = {}
+        with suppress(OSError, yaml.YAMLError):
+            given = plain_yaml(root.file(".input.yaml"))
+        name, options = Record(given, root.folder).sampler
+        parent = cls._sampled([], name or "mcmc", options, {})
+        parent_root = Root(root.folder, root.prefix.rpartition(".post.")[0])
+        if ".post." in root.prefix and parent_root.has_chains:
+            found = cls.at(parent_root, Record.at(parent_root, minimum=False))
+            parent = found if _ends_alike(tables, found.tables, record.sampled[0]) else parent
+        post = given.get("post") or {}
+        skipped = float(post.get("skip") or 0)
+        if skipped >= 1:  # a number of rows
+            skipped /= skipped + len(tables[0]) * (post.get("thin") or 1)
+        left = max(0.0, (parent.burn_in - skipped) / (1 - skipped))
+        return cls(tables, parent.sampler, parent.state, left, reweighted=True)
 
     @property
-    def names(self) -> list[str]:
-        """Every parameter that varies."""
-        return self.samples.getParamNames().list()
+    def single_point(self) -> bool:
+        return self.sampler in SINGLE_POINTS
 
-    @property
-    def shown(self) -> list[str]:
-        return [name for name in self.names if not _HIDDEN.fullmatch(name)]
-
-    def options(self, component: str) -> dict[str, Any] | None:
-        """The options of one of our components, if the run has it."""
-        blocks = {**(self.info.get("theory") or {}), **(self.info.get("likelihood") or {})}
-        found = (
-            block
-            for name, block in blocks.items()
-            if re.search(rf"ladder_likelihoods.*\.{component}$", block.get("class") or name)
-        )
-        return next(found, None)
-
-    def nearby(self, name_or_path: Any) -> Any:
-        """A relative path in the options counts from where the run was started, most likely above its chains."""
-        places = (folder / name_or_path for folder in (Path(), *self.root.absolute().parents))
-        return next((str(path) for path in places if path.is_file()), name_or_path)
-
-    def draw_rows(self, size: int, rng: np.random.Generator) -> Indices:
-        return rng.choice(self.samples.numrows, size, p=self.samples.weights / self.samples.norm)
-
-    def values(self, names: Sequence[str], rows: Indices, default: Array | float | None = None) -> Array:
-        """The first of these parameters that the run varies or fixes, at these rows."""
-        fixed = {
-            name: options.get("value") for name, options in self.info["params"].items() if isinstance(options, dict)
-        }
-        for theory in (self.info.get("theory") or {}).values():
-            fixed |= theory.get("extra_args") or {}
-        for name in names:
-            if name in self.names:
-                return self.samples[name][rows]
-            if isinstance(value := fixed.get(name), int | float):
-                return np.full(len(rows), float(value))
-        if default is None:
-            raise InputError(
-                f"The chains of {self.root} do not hold {names[0]}. Run again with it among the derived parameters."
+    @cached_property
+    def kept(self) -> list[pd.DataFrame]:
+        """Without burn-in, and reweighted from the sampler's temperature to the posterior."""
+        tables = [table.iloc[round(self.burn_in * len(table)) :].astype(float) for table in self.tables]
+        tables = [table for table in tables if len(table)]
+        if self.temperature == 1:
+            return tables
+        least = min(table["minuslogpost"].min() for table in tables)
+        return [
+            table.assign(
+                weight=table["weight"] * np.exp((1 - self.temperature) * (table["minuslogpost"] - least)),
+                minuslogpost=self.temperature * table["minuslogpost"],
             )
-        return np.broadcast_to(default, rows.shape)
-
-
-def chain_files(root: Path) -> list[Path]:
-    pattern = re.compile(re.escape(root.name) + r"\.\d+\.txt")
-    return sorted(path for path in root.parent.glob("*.txt") if pattern.fullmatch(path.name))
-
-
-def runs_in(folder: Path) -> list[Path]:
-    """The roots of the runs in a folder that have chains."""
-    roots = [folder / path.name.removesuffix(_INFO_SUFFIX) for path in sorted(folder.glob(f"*{_INFO_SUFFIX}"))]
-    return [root for root in roots if chain_files(root)]
-
-
-def find_root(chain: Path) -> Path:
-    """The root of a run, from its folder, its root or one of its files."""
-    root = chain.with_name(re.sub(r"\.(\d+\.txt|(updated|input)\.yaml)$", "", chain.name)) if chain.name else chain
-    if chain.name and root in runs_in(root.parent):
-        return root
-    roots = runs_in(chain) if chain.is_dir() else []
-    if len(roots) > 1:
-        raise InputError(f"{chain} holds several runs. Name one: {', '.join(map(str, roots))}.")
-    if not roots:
-        raise InputError(f"There are no chains at {chain}. Give the folder that `ladder run` wrote, or a Cobaya root.")
-    return roots[0]
-
-
-def load_run(chain: Path, burn_in: float | None = None) -> Run:
-    """Load a run, dropping the first `burn_in` of each chain: by default 30% for MCMC, and none otherwise."""
-    root = find_root(chain)
-    checkpoint = Path(f"{root}.checkpoint")
-    chains.print_load_details = False
-    try:
-        info = yaml.load(Path(f"{root}{_INFO_SUFFIX}").read_text(encoding="utf-8"), _TolerantLoader)
-        if burn_in is None:
-            skipped = float((info.get("post") or {}).get("skip") or 0)
-            burn_in = BURN_IN if "mcmc" in info.get("sampler", {}) and not skipped else 0.0
-        if not 0 <= burn_in < 1:
-            raise InputError(f"The burn-in is a share of the chain, from 0 to below 1, not {burn_in}.")
-        samples = loadMCSamples(str(root.absolute()), no_cache=True, settings={"ignore_rows": burn_in})
-        state = yaml.safe_load(checkpoint.read_text())["sampler"].get("mcmc", {}) if checkpoint.exists() else {}
-    except InputError:
-        raise
-    except Exception as error:  # GetDist raises many types, some of them plain Exception.
-        raise InputError(f"Cannot read the chains at {root} ({error}). They are damaged, or too short.") from None
-    return Run(root, samples, burn_in, state.get("Rminus1_last"), state.get("converged", True), info)
-
-
-def chosen_parameters(runs: Sequence[Run], wanted: Sequence[str] | None) -> list[str]:
-    """The parameters asked for, or else those of all the runs that are not hidden."""
-    for name in wanted or ():
-        require_choice("parameter", name, [name for run in runs for name in run.names])
-    return list(dict.fromkeys(wanted or [name for run in runs for name in run.shown]))
-
-
-def limits_table(run: Run, names: Sequence[str]) -> str:
-    """Means, standard deviations and equal-tailed intervals, with the state of convergence."""
-    rows = []
-    for name in (name for name in names if name in run.names):
-        sigma = run.samples.std(name)
-        digits = decimals(sigma)
-        values = [
-            run.samples.mean(name),
-            sigma,
-            *run.samples.confidence(name, np.array([0.1587, 0.8413, 0.025, 0.975])),
+            for table in tables
         ]
-        mean, spread, *limits = (f"{value:.{digits}f}" for value in values)
-        rows.append([name, mean, spread, " to ".join(limits[:2]), " to ".join(limits[2:])])
-    verdict = "" if run.converged else "  NOT CONVERGED: do not quote these limits; continue with --resume"
-    return TextTable(
-        f"{run.root.name}: {run.samples.numrows} samples after {run.burn_in:.0%} burn-in",
-        ["parameter", "mean", "sigma", "68% interval", "95% interval"],
-        rows,
-        "" if run.convergence is None else f"R-1 = {run.convergence:.4f}{verdict}",
-    ).text()
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Up to the last whole line, since the run may be going on, or have been killed."""
+    header, _, rows = as_input(path).read_bytes().partition(b"\n")
+    names = header.decode().removeprefix("#").split()
+    rows = rows[: rows.rfind(b"\n") + 1]
+    return pd.DataFrame(np.loadtxt(io.BytesIO(rows), ndmin=2) if rows else None, columns=names)
+
+
+def _checkpoint(root: Root) -> Info:
+    try:
+        return dict(next(iter(plain_yaml(root.file(".checkpoint"))["sampler"].values())))
+    except (OSError, yaml.YAMLError, TypeError, KeyError, AttributeError, ValueError):
+        return {}
+
+
+def _ends_alike(tables: list[pd.DataFrame], parents: list[pd.DataFrame], name: str) -> bool:
+    """Whether the parent is as `post` found it, and has not been continued or replaced since."""
+    return len(tables) == len(parents) and all(
+        name in parent and np.isclose(parent[name].iloc[int(0.9 * len(parent)) :], table[name].iloc[-1], 1e-7, 0).any()
+        for table, parent in zip(tables, parents, strict=True)
+    )

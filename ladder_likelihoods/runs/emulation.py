@@ -16,8 +16,8 @@ from ladder_likelihoods.emulator.design import held_out_points, orthogonal_latin
 from ladder_likelihoods.emulator.file import EmulatorModel
 from ladder_likelihoods.emulator.outputs import scalar_names
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.jobs import job_results, run_jobs
-from ladder_likelihoods.plots.files import plain
+from ladder_likelihoods.jobs import SavedJobs
+from ladder_likelihoods.plots.marks import plain
 from ladder_likelihoods.runs.theory_runs import mpi_share, mpi_wait, run_theory, theory_versions
 from ladder_likelihoods.text_tables import TextTable
 
@@ -61,11 +61,12 @@ def emulate(config: Config, folder: Path, workers: int, progress: bool) -> Build
     if "error" in (centre := call((0.0,) * dimensions)):
         raise InputError(f"The theory fails at the centre of the ranges: {centre['error']}")
     mine = {index: job for index, job in jobs.items() if index % processes == rank}
-    run_jobs(mine, folder, workers if processes == 1 else 1, "Running the theory", progress and not rank)
+    saved = SavedJobs(folder, __version__)
+    saved.run(mine, workers if processes == 1 else 1, "Running the theory", progress and not rank)
     mpi_wait()
     if rank:
         return None
-    results = job_results(jobs, folder)
+    results = saved.results(jobs)
     failed = [index for index, result in results.items() if "error" in result]
     failures = [
         ", ".join(f"{name} = {value:.5g}" for name, value in config.box.parameters(points[index]).items())

@@ -6,51 +6,47 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ladder_likelihoods.files import atomic_write
-from ladder_likelihoods.runs.chains import chain_files
-
-_RECORDS = (".input.yaml", ".updated.yaml")
+from ladder_likelihoods.runs.root import RECORDS, Root
 
 
 @contextmanager
-def kept_whole(root: Path, resume: bool) -> Iterator[None]:
-    """Repair a run before it resumes and after it fails. The records that a resume rewrites are copied first."""
-    copies = {Path(f"{root}{end}"): root.with_name(f".{root.name}{end}.copy") for end in _RECORDS}
-    if resume:
-        _repair(root, copies)
-        for record, copy in copies.items():
-            if record.exists():
-                with atomic_write(copy) as stream:
-                    stream.write(record.read_bytes())
-    else:
-        _discard(copies)
+def kept_whole(root: Root, resumes: bool) -> Iterator[None]:
+    """Repair a run after it fails. The records that a resume rewrites are copied first."""
+    for record, copy in _copies(root).items():
+        copy.unlink(missing_ok=True)
+        if resumes and record.exists():
+            with atomic_write(copy) as stream:
+                stream.write(record.read_bytes())
     try:
         yield
     except BaseException:
-        _repair(root, copies)
+        repair(root)
         raise
-    _discard(copies)
-
-
-def _discard(copies: dict[Path, Path]) -> None:
-    for copy in copies.values():
+    for copy in _copies(root).values():
         copy.unlink(missing_ok=True)
 
 
-def _repair(root: Path, copies: dict[Path, Path]) -> None:
-    for record, copy in copies.items():
+def repair(root: Root) -> None:
+    """The caller holds the lock, and has claimed the root."""
+    for record, copy in _copies(root).items():
         if copy.exists():
             copy.replace(record)
-    for path in [*chain_files(root), Path(f"{root}.progress")]:
+    chains = root.chains()
+    for path in [*chains, root.file(".progress")]:
         with suppress(FileNotFoundError):
             os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
-    for path in chain_files(root):
+    for path in chains:
         if path.read_bytes().count(b"\n") < 2:  # no sample below the header
             path.unlink()
     # The sampler can learn these two again.
-    for path, is_whole in ((Path(f"{root}.covmat"), _is_square), (Path(f"{root}.checkpoint"), _is_checkpoint)):
+    for path, is_whole in ((root.file(".covmat"), _is_square), (root.file(".checkpoint"), _is_checkpoint)):
         with suppress(FileNotFoundError):
             if not ((text := path.read_text()).endswith("\n") and is_whole(text)):
                 path.unlink()
+
+
+def _copies(root: Root) -> dict[Path, Path]:
+    return {record: record.with_name(f".{record.name}.copy") for record in map(root.file, RECORDS)}
 
 
 def _is_square(text: str) -> bool:

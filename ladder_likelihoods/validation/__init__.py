@@ -1,12 +1,15 @@
 """The studies of `ladder validate`. Each is a module with `jobs(plan)` and `report(results)`."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import metadata
 from pathlib import Path
 
 from ladder_likelihoods.errors import require_choice
-from ladder_likelihoods.files import write_text
-from ladder_likelihoods.jobs import job_results, run_jobs
-from ladder_likelihoods.plots.files import figure_files, save_figure
+from ladder_likelihoods.files import file_checksum, free_files, package_files, unchanged_files, write_text
+from ladder_likelihoods.jobs import SavedJobs
+from ladder_likelihoods.plots.files import save_figure
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation import (
     ablations,
@@ -34,6 +37,7 @@ STUDIES = {
 }
 # The emulator's study needs CAMB and Planck's data, so it runs only by name.
 DEFAULT_STUDIES = [name for name in STUDIES if name != "emulator"]
+_LIBRARIES = ("numpy", "scipy", "torch", "scikit-learn", "cobaya", "camb")
 
 
 def validate(names: Sequence[str], plan: Plan, folder: Path, workers: int, progress: bool) -> Iterator[TextTable]:
@@ -41,14 +45,39 @@ def validate(names: Sequence[str], plan: Plan, folder: Path, workers: int, progr
     for name in names:
         require_choice("study", name, STUDIES)
     planned = {name: STUDIES[name].jobs(plan) for name in names}
-    for catalogue in ("pantheonplus", "pantheon"):
-        plan.packages.catalogue(catalogue)
+    saved = SavedJobs(folder / "results", _stamp(plan))
     # A quick look must not replace the reports of a full run.
-    prefix = "quick_" if plan.quick else ""
+    reports = _Reports(folder, "quick_" if plan.quick else "")
     for name, jobs in planned.items():
-        run_jobs(jobs, folder / "results", workers, name, progress)
-        report = STUDIES[name].report(job_results(jobs, folder / "results"))
-        write_text(folder / f"{prefix}{name}.md", "\n\n".join(table.markdown() for table in report.tables) + "\n")
+        saved.run(jobs, workers, name, progress)
+        report = STUDIES[name].report(saved.results(jobs))
+        with reports.files(name, (".md",)) as (path,):
+            write_text(path, "\n\n".join(table.markdown() for table in report.tables) + "\n")
         for stem, figure in report.figures.items():
-            save_figure(figure, figure_files(folder / f"{prefix}{stem}"))
+            with reports.files(stem, (".png", ".pdf")) as paths:
+                save_figure(figure, paths)
         yield from report.tables
+
+
+def _stamp(plan: Plan) -> str:
+    """What a saved result rests on: our code, models and tables, the catalogues, and the libraries."""
+    catalogues = [plan.packages.catalogue(name).checksum for name in ("pantheonplus", "pantheon")]
+    installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    return repr((file_checksum(*package_files()), catalogues, [installed.get(name) for name in _LIBRARIES]))
+
+
+class _Reports:
+    """A report replaces an earlier one only if that is still as it was written. Otherwise it takes a new name."""
+
+    def __init__(self, folder: Path, prefix: str):
+        self._folder, self._prefix, self._list = folder, prefix, folder / "results" / "reports.json"
+        self._checksums: dict[str, str] = {}
+        with suppress(OSError, ValueError):
+            self._checksums = json.loads(self._list.read_bytes())
+
+    @contextmanager
+    def files(self, stem: str, suffixes: Sequence[str]) -> Iterator[list[Path]]:
+        paths = free_files(self._folder, self._prefix + stem, suffixes, unchanged_files(self._folder, self._checksums))
+        yield paths
+        self._checksums |= {path.name: file_checksum(path) for path in paths}
+        write_text(self._list, json.dumps(self._checksums))

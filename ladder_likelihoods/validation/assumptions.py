@@ -12,10 +12,9 @@ import pandas as pd
 from ladder_likelihoods.data.grb import read_bursts
 from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.probes.amati import PIVOT_ENERGY
-from ladder_likelihoods.runs.driver import posterior_moments
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import MB, RDRAG, History
-from ladder_likelihoods.validation.runs import curve_run, flat
+from ladder_likelihoods.validation.runs import curve_run, flat, posterior_moments
 from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
 
 _INJECTED = [

@@ -12,12 +12,10 @@ from matplotlib.figure import Figure
 from ladder_likelihoods.bands import Band
 from ladder_likelihoods.cosmology.neutrinos import STANDARD_MNU, matter_density
 from ladder_likelihoods.jobs import Job, Result
-from ladder_likelihoods.runs.chains import load_run
 from ladder_likelihoods.runs.dark_energy import w_bands
-from ladder_likelihoods.runs.driver import model_of, sample
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import H0, History
-from ladder_likelihoods.validation.runs import on_background, shipped_run
+from ladder_likelihoods.validation.runs import model_of, on_background, sample, shipped_run
 from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
 
 _Z = np.linspace(0.01, 2.33, 117)
@@ -59,10 +57,9 @@ def _reconstruct(packages: Packages, name: str, samples: int) -> Result:
             "ladder_likelihoods.Supernovae": {"model": str(folder / "supernovae.npz")},
             "ladder_likelihoods.BAO": {"data": write_bao(folder, bao)},
         }
-        sample(info, folder / "run", seed=0, Rminus1_stop=0, max_samples=samples)
-        run = load_run(folder / "run")
+        run = sample(info, seed=0, Rminus1_stop=0, max_samples=samples)
     return {
-        "band": np.array(w_bands(run, _Z)["posterior"]),
+        "band": np.array(w_bands(run.posterior, _Z)["posterior"]),
         "omegam": (run.samples.mean("omegam"), run.samples.std("omegam")),
     }
 

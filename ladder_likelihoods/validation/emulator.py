@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ladder_likelihoods.components.internals import Info
 from ladder_likelihoods.emulator.file import load_emulator
 from ladder_likelihoods.jobs import Job, Result
-from ladder_likelihoods.runs.driver import Info, model_of, sample
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.emulator_calibration import recover_hidden_point, recovery_table
-from ladder_likelihoods.validation.runs import EMULATOR, shipped_run
+from ladder_likelihoods.validation.runs import EMULATOR, model_of, sample, shipped_run
 from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
 
 _PLIK = "planck_2018_highl_plik.TTTEEE_lite_native"
@@ -27,20 +27,18 @@ _REGIONS = {
 
 
 def jobs(plan: Plan) -> dict[Any, Job]:
-    """The checksum only labels a result, so that a new emulator is tested anew."""
-    checksum, count = load_emulator("lcdm").checksum, 3 if plan.quick else 120
+    count = 3 if plan.quick else 120
     found: dict[Any, Job] = {
-        ("posterior", seed): partial(_on_chain, plan.packages, checksum, seed, count)
-        for seed in range(1 if plan.quick else 2)
+        ("posterior", seed): partial(_on_chain, plan.packages, seed, count) for seed in range(1 if plan.quick else 2)
     }
     for seed, (region, width) in enumerate({"near": _NEAR, "box": np.inf}.items()):
-        found[region, 0] = partial(in_box, plan.packages, checksum, seed, count, width)
+        found[region, 0] = partial(in_box, plan.packages, seed, count, width)
     if plan.quick:
         return found
     return {
         ("calibration", 0): partial(recover_hidden_point),
         **found,
-        ("step", 0): partial(_step, plan.packages, checksum),
+        ("step", 0): partial(_step, plan.packages),
     }
 
 
@@ -71,14 +69,17 @@ def _named(model: Any, values: Any) -> dict[str, float]:
     return dict(zip(model.parameterization.sampled_params(), values, strict=True))
 
 
-def _on_chain(packages: Packages, checksum: str, seed: int, count: int) -> Result:
-    models, samples = _models(packages), sample(planck_runs(packages.path)[0], seed=seed, max_samples=100 * count)
+def _on_chain(packages: Packages, seed: int, count: int) -> Result:
+    models, samples = (
+        _models(packages),
+        sample(planck_runs(packages.path)[0], seed=seed, max_samples=100 * count).samples,
+    )
     rows = np.random.default_rng(seed).choice(samples.numrows, count, p=samples.weights / samples.norm)
     names = models[0].parameterization.sampled_params()
     return _compare(models, [{name: samples[name][row] for name in names} for row in rows])
 
 
-def in_box(packages: Packages, checksum: str, seed: int, count: int, width: float) -> Result:
+def in_box(packages: Packages, seed: int, count: int, width: float) -> Result:
     """Uniform points of the box whose amplitude is within this share of Planck's."""
     models, rng = _models(packages), np.random.default_rng(seed)
     others = _named(models[0], models[0].prior.reference(random_state=rng))
@@ -87,7 +88,7 @@ def in_box(packages: Packages, checksum: str, seed: int, count: int, width: floa
     return _compare(models, [others | {name: draw[name] for name in _SIX} for draw in kept[:count]])
 
 
-def _step(packages: Packages, checksum: str) -> Result:
+def _step(packages: Packages) -> Result:
     """Close in on the largest jump of CAMB's chi-squared along ombh2, with the emulator as the smooth part."""
     models, (low, high) = _models(packages), load_emulator("lcdm").config.box.ranges["ombh2"]
     others = _named(models[0], models[0].prior.reference(random_state=np.random.default_rng(0))) | _FAR_CORNER

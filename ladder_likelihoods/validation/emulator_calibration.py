@@ -9,11 +9,10 @@ import numpy as np
 
 from ladder_likelihoods.emulator.config import Config
 from ladder_likelihoods.jobs import Result
-from ladder_likelihoods.runs.driver import sample
 from ladder_likelihoods.runs.emulation import emulate
 from ladder_likelihoods.runs.theory_runs import run_theory
 from ladder_likelihoods.text_tables import TextTable, with_error
-from ladder_likelihoods.validation.runs import EMULATOR, flat
+from ladder_likelihoods.validation.runs import EMULATOR, flat, sample
 
 _WIDE = {
     "H0": (60, 76),
@@ -61,7 +60,7 @@ def recover_hidden_point() -> Result:
         samples = sample(
             {"theory": {EMULATOR: {"model": str(path)}}, "likelihood": likelihood, "params": params},
             max_samples=12_000,
-        )
+        ).samples
         return [(samples.mean(name), samples.std(name)) for name in _SAMPLED]
 
     with tempfile.TemporaryDirectory() as scratch:

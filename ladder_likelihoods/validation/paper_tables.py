@@ -10,9 +10,8 @@ import numpy as np
 from ladder_likelihoods.curve.reconstruction import load
 from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.learn import train
-from ladder_likelihoods.runs.driver import posterior_moments
 from ladder_likelihoods.text_tables import TextTable, with_error
-from ladder_likelihoods.validation.runs import curve_run, flat, gaussian, on_background
+from ladder_likelihoods.validation.runs import curve_run, flat, gaussian, on_background, posterior_moments
 from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
 
 Published = dict[str, tuple[float, float]]

@@ -1,15 +1,27 @@
-"""Short ways to write the Cobaya inputs of the studies."""
+"""Short ways to write the Cobaya inputs of the studies, and to run them."""
 
+import logging
 from typing import Any
 
-from ladder_likelihoods.files import shipped
-from ladder_likelihoods.runs.driver import Info, read_yaml
+from ladder_likelihoods.components.internals import Info, build_model, silence, with_defaults
+from ladder_likelihoods.runs.inputs import read_input
+from ladder_likelihoods.runs.result import Result
+from ladder_likelihoods.runs.run import run
 
 EMULATOR = "ladder_likelihoods.Emulator"
+# 30,000 samples fix a mean to about 0.03 sigma, long before R-1 is this low in many dimensions.
+_MCMC = {
+    "max_samples": 30_000,
+    "Rminus1_stop": 0.005,
+    "oversample_power": 0,
+    "measure_speeds": False,
+    "learn_every": "100d",
+    "seed": 0,
+}
 
 
 def shipped_run(name: str) -> Info:
-    return read_yaml(shipped("yaml", ".yaml")[name])
+    return read_input(name)[1]
 
 
 def flat(low: float, high: float, start: float, step: float) -> Info:
@@ -31,3 +43,20 @@ def curve_run(likelihoods: Info, params: Info, **curve: Any) -> Info:
 
 def on_background(info: Info) -> Info:
     return info | {"theory": {**info.get("theory", {}), "ladder_likelihoods.Background": None}}
+
+
+def model_of(info: Info) -> Any:
+    with silence():
+        return build_model(with_defaults({key: value for key, value in info.items() if key != "sampler"}))
+
+
+def sample(info: Info, **options: Any) -> Result:
+    """A chain with the run's own options for mcmc or quick ones, and then these."""
+    mcmc = (info.get("sampler", {}).get("mcmc") or _MCMC) | options
+    return run(info | {"sampler": {"mcmc": mcmc}, "debug": logging.ERROR})
+
+
+def posterior_moments(info: Info) -> dict[str, Any]:
+    """The mean and standard deviation of each parameter of a Cobaya model."""
+    samples = sample(info).samples
+    return {name: (samples.mean(name), samples.std(name)) for name in samples.getParamNames().list()}

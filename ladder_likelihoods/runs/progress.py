@@ -1,0 +1,95 @@
+"""What a run shows while it samples: warnings and a bar, or Cobaya's whole log."""
+
+import logging
+import math
+import re
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cobaya import mpi
+from cobaya.log import logger_setup
+from tqdm import tqdm
+
+from ladder_likelihoods.components.internals import chain_state
+
+# Cobaya's warnings that only repeat the input, or that concern what the Result takes care of.
+_ROUTINE = re.compile(
+    "This run has been SEEDED|External prior|There are unbounded parameters|Reference pdf not defined|"
+    "Parameter blocking manually|No sampled parameters"
+)
+
+
+class _Warnings(logging.Handler):
+    """Prints warnings above the bar. Errors are held back, since most come again as the exception."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.errors: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if record.levelno > logging.WARNING:
+            self.errors.append(message)
+        elif not _ROUTINE.match(message):
+            tqdm.write(f"[{record.name}] {message}")
+
+
+def is_first_process() -> bool:
+    """Under MPI, only the first process prints and draws."""
+    return bool(mpi.is_main_process())
+
+
+@contextmanager
+def run_log(verbose: bool, debug: Any) -> Iterator[None]:
+    """The program's own logging is put back afterwards. `debug` is that of Cobaya's input."""
+    root, warnings = logging.root, _Warnings()
+    saved = root.handlers, root.level, sys.excepthook
+    root.handlers = []
+    if verbose:
+        logger_setup(debug)
+    else:
+        root.addHandler(warnings)
+        root.setLevel(max(logging.WARNING, debug if isinstance(debug, int) else 0))
+    try:
+        yield
+    except Exception as error:
+        for message in warnings.errors:
+            if message not in str(error):
+                print(message)
+        raise
+    finally:
+        for handler in root.handlers:
+            handler.close()
+        root.handlers, level, sys.excepthook = saved
+        root.setLevel(level)
+
+
+@contextmanager
+def progress_bar(sampler: Any, name: str, shown: bool) -> Iterator[None]:
+    """On a terminal only. A thread reads the sampler's state, so that the sampler's steps cost no more."""
+    if not (shown and is_first_process() and sys.stderr.isatty()):
+        yield
+        return
+    done = threading.Event()
+    watcher = threading.Thread(target=_watch, args=(sampler, name, done), daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
+def _watch(sampler: Any, name: str, done: threading.Event) -> None:
+    with tqdm(desc=name, total=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}{postfix}") as bar:
+        while not done.wait(0.25):
+            if state := chain_state(sampler):
+                samples, most, last, goal = state
+                # R-1 falls as 1 / samples, so this is the share of the chain that is done.
+                bar.n = max(bar.n, min(0.99, max(samples / most, goal / last if last else 0)))
+                judged = f", R-1 = {last:.3f} of {goal:g}" if math.isfinite(last) else ""
+                bar.set_postfix_str(f"{samples} samples{judged}", refresh=False)
+            bar.refresh()
