@@ -57,6 +57,10 @@ def test_every_road_to_the_best_fit_keeps_the_curves_supernovae():
 
 def test_a_minimum_says_if_it_is_on_an_edge_or_unverified():
     assert "edge of its prior" in ll.run("theta_bao", {"params.rdrag.prior.max": 143}, sampler="minimize").problems[0]
+    assert (
+        "do not constrain Mb"
+        in ll.run("grb_calibration", {"sampler": {"minimize": {"ignore_prior": True}}}).problems[0]
+    )
     assert "could not be shown" in ll.run("theta_bao", {"sampler": {"minimize": {"max_evals": 30}}}).problems[0]
 
 

@@ -27,7 +27,7 @@ from ladder_likelihoods.errors import InputError
 Info = dict[str, Any]
 TOP_LEVEL_KEYS = (*InputDict.__annotations__, "label")  # GetDist reads the last
 StockBAO, StockSupernovae, StockPlikLite = base_classes.BAO, base_classes.SN, base_classes.PlanckPlikLite
-_STATE = ("converged", "Rminus1_last")
+_STATE = ("converged", "Rminus1_last", "loose")
 PowerInterpolator = PowerSpectrumInterpolator
 copy_of: Callable[[Any], Any] = deepcopy_where_possible
 prior_pdf: Callable[[Any], Any] = get_scipy_1d_pdf
@@ -196,7 +196,7 @@ def minimizer_with(search: Callable[[Any, list[Array], bool, float], Any]) -> An
     from cobaya.samplers.minimize.minimize import Minimize, get_collection_extension
 
     def run(self: Any) -> None:
-        point, _, self.converged = search(self.model, self.initial_points, self.ignore_prior, self.max_iter)
+        point, _, self.converged, self.loose = search(self.model, self.initial_points, self.ignore_prior, self.max_iter)
         output = self.output if mpi.is_main_process() else None
         self.minimum = OnePoint(self.model, output, name="", extension=get_collection_extension(self.ignore_prior))
         self.minimum.add(point, self.model.logposterior(point))

@@ -2,7 +2,9 @@
 
 import math
 import timeit
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +46,7 @@ class Fit:
     terms: list[Term]
     p: float | None = None  # of all the terms together
     fault: str = ""
+    loose: Sequence[str] = ()  # the parameters that the curvature at a best fit leaves free
 
     @property
     def chi2(self) -> float:
@@ -59,7 +62,7 @@ class Fit:
         return TextTable(f"At {self.at}:", ["data", "chi2", "count", "p"], rows).text()
 
 
-def fit_of(posterior: Posterior, at: str, seconds: float) -> Fit:
+def fit_of(posterior: Posterior, at: str, seconds: float, loose: Any = ()) -> Fit:
     """From the best row of the samples, which is `at`. A best sample is improved if that takes under `seconds`."""
     record = posterior.record
     row = posterior.table.iloc[int(posterior.table["minuslogpost"].argmin())]
@@ -77,8 +80,8 @@ def fit_of(posterior: Posterior, at: str, seconds: float) -> Fit:
         if at == BEST_SAMPLE and _search_time(model, point) < seconds:
             covariance = posterior.covariance if len(posterior.weights) > 10 * len(point) else None
             peak = best_fit(model, point, covariance, ignore_prior, most_evaluations=300 * (len(point) + 3) ** 2)
-            point, at = peak.point, BEST_FIT if peak.verified else UNVERIFIED
-        return _fit_at(model, record, point, at, ignore_prior)
+            point, loose, at = peak.point, peak.loose, BEST_FIT if peak.verified else UNVERIFIED
+        return replace(_fit_at(model, record, point, at, ignore_prior), loose=list(compress(record.sampled, loose)))
 
 
 def _search_time(model: Any, point: Array) -> float:

@@ -69,12 +69,11 @@ def _cosmology(posterior: Posterior, label: str, z: ArrayLike | None) -> Expansi
     inputs = {name: posterior.values(name, rows) for name in names}
     ranges = {name: {"prior": [at.min(), at.max()]} if np.ptp(at) else at[0].item() for name, at in inputs.items()}
     theories: Any = {name: options | {"output_params": []} for name, options in record.cosmologies.items()}
-    model = record.build({"theory": theories, "likelihood": {"one": None}, "params": ranges})
     # Three points on one side give the slope even at z = 0.
     grid = np.expm1(np.log1p(z) + _STEP * np.arange(3)[:, None])
     wanted, places = np.unique(np.append(grid, 0), return_inverse=True)
-    with silence(), model:
-        model.add_requirements({"Hubble": {"z": wanted}})
+    asker = {"external": lambda _self: 0.0, "requires": {"Hubble": {"z": wanted}}}
+    with silence(), record.build({"theory": theories, "likelihood": {"asker": asker}, "params": ranges}) as model:
         points = np.transpose([inputs[name] for name in model.parameterization.sampled_params()]).reshape(len(rows), -1)
         hubble = np.array([_hubble(model, point, wanted) for point in points])[:, places]
     near, middle, far = np.log(hubble[:, :-1]).reshape(len(rows), 3, -1).transpose(1, 0, 2)

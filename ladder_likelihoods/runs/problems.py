@@ -126,9 +126,16 @@ def _edge_problem(edge: Edge) -> Problem:
 
 
 def point_problems(posterior: Posterior, fit: Fit) -> Iterator[Problem]:
-    """A minimum that lies on the edge of a prior."""
+    """A minimum that lies on the edge of a prior, or that could lie anywhere in one."""
     record = posterior.record
     for name in (name for name in record.sampled if name not in {*record.nuisance, "w_kappa", "w_rho"}):
+        if name in fit.loose:
+            yield Problem(
+                f"{name} unconstrained",
+                f"The data do not constrain {name}, so its best value is arbitrary, as may be those of others. "
+                "Add data that measure it, or fix it.",
+            )
+            continue
         low, high = prior_pdf(record.params[name]["prior"]).support()
         for side, position in ((-1, low), (1, high)):
             on_edge = math.isfinite(high - low) and abs(fit.point[name] - position) < 1e-4 * (high - low)

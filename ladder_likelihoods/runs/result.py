@@ -161,7 +161,7 @@ class Result:
             at = POINT
         elif self.chains.sampler == "minimize" and "converged" in self.chains.state:
             at = BEST_FIT if self.chains.state["converged"] else UNVERIFIED
-        return fit_of(self.posterior, at, self._seconds)
+        return fit_of(self.posterior, at, self._seconds, self.chains.state.get("loose", ()))
 
     @property
     def has_limits(self) -> bool:
@@ -271,4 +271,6 @@ def _checksum(root: Root, chains: Chains) -> str:
 
 def _saved_fit(saved: dict[str, Any]) -> Fit:
     point = {name: math.nan if value is None else value for name, value in saved["point"].items()}
-    return Fit(saved["at"], point, [Term(**term) for term in saved["terms"]], saved["p"], saved["fault"])
+    return Fit(
+        saved["at"], point, [Term(**term) for term in saved["terms"]], saved["p"], saved["fault"], saved["loose"]
+    )

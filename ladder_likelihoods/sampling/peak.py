@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.arrays import Array, Mask
 
 LogDensity = Callable[[Array], float]
 # The spacing of the finite differences, in sigma, and the gain in ln p below which each has arrived. The first sees
@@ -20,11 +20,15 @@ _MOST_STEPS = 150
 
 
 class Peak(NamedTuple):
-    """`verified` says that the slope and curvature there leave under 0.1 to gain in chi-squared."""
+    """`verified` says that the slope and curvature there leave under 0.1 to gain in chi-squared.
+
+    `loose` marks the parameters whose error there is about as large as their whole range.
+    """
 
     point: Array
     value: float
     verified: bool
+    loose: Mask
 
 
 class Quadratic(NamedTuple):
@@ -92,11 +96,21 @@ def find_peak(
     with suppress(_OutOfEvaluationsError):
         search(search.coordinates(start))
         for spacing, tolerance in _PASSES:
+            if verified and _is_noisy(search, axes, spacing):
+                break
             before = search.value
             axes, gain = newton_climb(search, search.best, search.value, axes, spacing, tolerance, search.boxed)[2:]
             verified = gain < _NOISE or (verified and search.value - before < _NOISE)
         verified = verified or _settles(search, axes)
-    return Peak(search.point(search.best), search.value, verified)
+    loose = search.boxed & (np.linalg.norm(axes, axis=1) > 0.6) & verified
+    return Peak(search.point(search.best), search.value, verified, loose)
+
+
+def _is_noisy(search: _Search, axes: Array, spacing: float) -> bool:
+    """Seen closely, a smooth peak is no sharper than it was from afar."""
+    centre, value = search.best, search.value
+    bends = (search(centre + step) + search(centre - step) - 2 * value for step in spacing * axes.T)
+    return any(2 * spacing**2 < abs(bend) < math.inf for bend in bends)
 
 
 def newton_climb(
@@ -106,15 +120,15 @@ def newton_climb(
     axes: Array,
     spacing: float,
     tolerance: float,
-    capped: np.ndarray,
+    capped: Mask,
 ) -> tuple[Array, float, Array, float]:
     """The point and value that Newton's steps reach, axes of 1 sigma there, and the gain that was left.
 
     No axis grows past 1 in the `capped` coordinates, as one would along which the density is flat.
     """
     gain, idle = math.inf, 0
-    for _ in range(_MOST_STEPS):
-        local = _quadratic(log_density, point, value, axes, spacing)
+    for step in range(_MOST_STEPS):
+        local = _quadratic(log_density, point, value, axes, spacing, whitened=step > 0)
         if local is None:
             return point, value, axes, math.inf
         gain, sizes = local.gain, np.maximum(np.abs(local.curvatures), 1e-4)
@@ -134,8 +148,13 @@ def newton_climb(
     return point, value, axes, max(gain, 2 * _NOISE)
 
 
-def _quadratic(log_density: LogDensity, point: Array, value: float, axes: Array, spacing: float) -> Quadratic | None:
-    """By central differences. None at a wall, where the density falls to zero within any spacing."""
+def _quadratic(
+    log_density: LogDensity, point: Array, value: float, axes: Array, spacing: float, whitened: bool
+) -> Quadratic | None:
+    """By central differences. None at a wall, where the density falls to zero within any spacing.
+
+    If the axes were `whitened` by the last step and are still of 1 sigma, they are taken to be still independent.
+    """
     size, axes, walled = len(point), axes.copy(), False
     up, down = np.empty(size), np.empty(size)
     for i in range(size):
@@ -148,7 +167,8 @@ def _quadratic(log_density: LogDensity, point: Array, value: float, axes: Array,
             return None
     bends = up + down - 2 * value
     hessian = np.diag(bends)
-    for i, j in combinations(range(size), 2):
+    unchanged = whitened and (np.abs(bends / spacing**2 + 1) < 0.15).all()
+    for i, j in () if unchanged else combinations(range(size), 2):
         step = spacing * (axes[:, i] + axes[:, j])
         both = log_density(point + step) + log_density(point - step) - 2 * value
         hessian[i, j] = hessian[j, i] = (both - bends[i] - bends[j]) / 2 if math.isfinite(both) else 0

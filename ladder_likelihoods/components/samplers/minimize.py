@@ -45,7 +45,7 @@ def best_fit(
         return result.logpost
 
     if not varied.any():
-        return Peak(start, log_density(start[varied]), True)
+        return Peak(start, log_density(start[varied]), True, varied)
     # The small diagonal keeps the covariance of a short chain from being singular.
     guess = np.diag(_steps(model) ** 2)
     guess = guess if covariance is None else covariance + 1e-6 * guess
@@ -56,7 +56,9 @@ def best_fit(
         bounds = np.where(modes[:, None], bounds, model.prior.bounds(confidence_for_unbounded=_FIVE_SIGMA))
     low, high = bounds[varied].T
     peak = find_peak(log_density, start[varied], factor, low, high, most_evaluations)
-    return peak._replace(point=whole(peak.point))
+    loose = varied.copy()
+    loose[varied] = peak.loose
+    return peak._replace(point=whole(peak.point), loose=loose)
 
 
 def _steps(model: Any) -> Array:
