@@ -20,6 +20,7 @@ _HOMES = {
     "LadderDistances": "components.theories.ladder_distances",
     "Background": "components.theories.background",
     "Emulator": "components.theories.emulator",
+    "Adaptive": "components.samplers.adaptive",
     "BAO": "components.likelihoods.bao",
     "BAOCalibration": "components.likelihoods.bao",
     "Chronometers": "components.likelihoods.chronometers",
@@ -29,7 +30,9 @@ _HOMES = {
     "Quasars": "components.likelihoods.quasars",
 }
 __all__ = list(_HOMES)
-COMPONENTS = [name for name, home in _HOMES.items() if home.startswith("components.")]
+COMPONENTS = [
+    name for name, home in _HOMES.items() if home.startswith(("components.theories", "components.likelihoods"))
+]
 
 # `ll.data` is the function. Python names a subpackage here only at its first import, so that is done now.
 import_module(f"{__name__}.data")

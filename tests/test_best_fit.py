@@ -1,5 +1,7 @@
 """Minima that are minima, with the supernovae in their chi-squared."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from helpers import MB, SN
@@ -25,7 +27,13 @@ def rosenbrock(x):
 )
 @pytest.mark.parametrize("guess", [1e-3, 3.0])
 def test_the_peak_is_found_from_a_poor_guess(log_density, high, best, guess):
-    peak = find_peak(log_density, np.array([-1.2, 1.0]), guess * np.eye(2), np.array([-9, -np.inf]), np.array(high))
+    peak = find_peak(
+        partial(np.apply_along_axis, log_density, 1),
+        np.array([-1.2, 1.0]),
+        guess * np.eye(2),
+        np.array([-9, -np.inf]),
+        np.array(high),
+    )
     assert (peak.verified, peak.value) == (True, pytest.approx(best, abs=0.01))
 
 

@@ -1,7 +1,6 @@
 # The sound horizon r_d from Pantheon+, DESI DR2 and the Cepheid M_B, with no cosmological model.
 theory:
-  # With these data, 8 modes give the error of r_d to 0.1% and every other to 1%. For other data, remove `modes`.
-  ladder_likelihoods.LadderDistances: {model: pantheonplus, modes: 8}
+  ladder_likelihoods.LadderDistances: {model: pantheonplus}
 
 likelihood:
   ladder_likelihoods.BAOCalibration: {data: desi_dr2}
@@ -20,12 +19,6 @@ params:
     latex: r_\mathrm{d}
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.01
-    # Every component is fast, so one block mixes best, and rare convergence checks save time.
-    oversample_power: 0
-    measure_speeds: false
-    learn_every: 100d
-    proposal_scale: 2.4
+  ladder_likelihoods.Adaptive:
 
 output: chains/bao_calibration/bao_calibration

@@ -21,12 +21,6 @@ params:
     latex: \Omega_\mathrm{m}
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.02
-    # Every component is fast, so one block mixes best, and rare convergence checks save time.
-    oversample_power: 0
-    measure_speeds: false
-    learn_every: 100d
-    proposal_scale: 1.9
+  ladder_likelihoods.Adaptive:
 
 output: chains/cc_grb_lcdm/cc_grb_lcdm

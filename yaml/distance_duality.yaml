@@ -24,12 +24,6 @@ params:
     latex: r_\mathrm{d}
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.01
-    # Every component is fast, so one block mixes best, and rare convergence checks save time.
-    oversample_power: 0
-    measure_speeds: false
-    learn_every: 100d
-    proposal_scale: 1.9
+  ladder_likelihoods.Adaptive:
 
 output: chains/distance_duality/distance_duality

@@ -33,12 +33,6 @@ params:
   rdrag: {latex: 'r_\mathrm{d}'}
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.03
-    # Every component is fast, so one block mixes best, and rare convergence checks save time.
-    oversample_power: 0
-    measure_speeds: false
-    learn_every: 200d
-    proposal_scale: 1.9
+  ladder_likelihoods.Adaptive:
 
 output: chains/gp_dark_energy/gp_dark_energy

@@ -40,9 +40,6 @@ params:
     latex: r_\mathrm{d}^\mathrm{late} / r_\mathrm{d}^\mathrm{CAMB}
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.02
-    oversample_power: 0.4
-    proposal_scale: 1.9
+  ladder_likelihoods.Adaptive:
 
 output: chains/late_sound_horizon/late_sound_horizon

@@ -40,12 +40,6 @@ prior:
   matter_dominated_past: 'lambda w, wa: 0 if w + wa < 0 else -np.inf'
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.01
-    # Every component is fast, so one block mixes best, and rare convergence checks save time.
-    oversample_power: 0
-    measure_speeds: false
-    learn_every: 100d
-    proposal_scale: 1.9
+  ladder_likelihoods.Adaptive:
 
 output: chains/sn_bao_cmb_w0wa/sn_bao_cmb_w0wa

@@ -20,7 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="change the input, as in likelihood.BAOCalibration.data=desi_dr1; may be repeated",
     )
-    parser.add_argument("--sampler", metavar="NAME", help="mcmc, minimize or evaluate, in place of the run's own")
+    parser.add_argument(
+        "--sampler", metavar="NAME", help="adaptive, mcmc, minimize or evaluate, in place of the run's own"
+    )
     again = parser.add_mutually_exclusive_group()
     again.add_argument("-f", "--force", action="store_true", help="delete this run's existing chains")
     again.add_argument("-r", "--resume", action="store_true", help="continue this run's existing chains")

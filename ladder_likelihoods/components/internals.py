@@ -3,17 +3,17 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import numpy as np
 from cobaya import mpi
-from cobaya.collection import OnePoint
+from cobaya.collection import OnePoint, SampleCollection
 from cobaya.component import get_component_class
 from cobaya.input import update_info
 from cobaya.likelihoods import base_classes
-from cobaya.model import Model
+from cobaya.model import LogPosterior, Model
 from cobaya.output import FileLock, Output, OutputDummy, OutputReadOnly
 from cobaya.parameterization import Parameterization
 from cobaya.sampler import check_sampler_info
@@ -27,7 +27,7 @@ from ladder_likelihoods.errors import InputError
 Info = dict[str, Any]
 TOP_LEVEL_KEYS = (*InputDict.__annotations__, "label")  # GetDist reads the last
 StockBAO, StockSupernovae, StockPlikLite = base_classes.BAO, base_classes.SN, base_classes.PlanckPlikLite
-_STATE = ("converged", "Rminus1_last", "loose")
+_STATE = ("converged", "Rminus1_last", "loose", "findings")
 PowerInterpolator = PowerSpectrumInterpolator
 copy_of: Callable[[Any], Any] = deepcopy_where_possible
 prior_pdf: Callable[[Any], Any] = get_scipy_1d_pdf
@@ -176,11 +176,33 @@ def count_calls(model: Any) -> Callable[[], int]:
     return lambda: calls
 
 
-def chain_state(sampler: Any) -> tuple[int, float, float, float] | None:
-    """For mcmc: the samples so far and at most, the last R-1, and the R-1 at which it will stop."""
-    with suppress(AttributeError):
-        return sampler.n(), sampler.max_samples, sampler.Rminus1_last, sampler.Rminus1_stop
-    return None
+def progress_of(sampler: Any) -> tuple[float, str]:
+    """The share of its work that a sampler has done, and a few words on it."""
+    if not hasattr(sampler, "Rminus1_stop"):
+        return getattr(sampler, "progress", (0.0, ""))
+    samples, last, goal = sampler.n(), sampler.Rminus1_last, sampler.Rminus1_stop
+    judged = f", R-1 = {last:.3f} of {goal:g}" if np.isfinite(last) else ""
+    # R-1 falls as 1 / samples.
+    return max(samples / sampler.max_samples, goal / last if last else 0), f"{samples} samples{judged}"
+
+
+def collection_of(model: Any, weights: Array, points: Array, rows: Array) -> Any:
+    """From rows of log-priors, log-likelihoods and derived parameters."""
+    collection = SampleCollection(model, name="1", cache_size=len(points))
+    priors, terms = len(model.prior), len(model.prior) + len(model.likelihood)
+    for weight, point, row in zip(weights.tolist(), points.tolist(), rows.tolist(), strict=True):
+        collection.add(point, LogPosterior(None, row[:priors], row[priors:terms], row[terms:]), weight=weight)
+    return collection
+
+
+def collection_text(collection: Any) -> str:
+    """A chain file, with every digit, so that a parameter far narrower than its size keeps its spread."""
+    table = collection.data
+    return "# " + "".join(f"{' '.join(map(str, row))}\n" for row in [table.columns, *table.to_numpy().tolist()])
+
+
+def saved_collection(model: Any, output: Any) -> Any:
+    return SampleCollection(model, output, name="1", resuming=True)
 
 
 def outcome_of(sampler: Any) -> tuple[Any, Info]:

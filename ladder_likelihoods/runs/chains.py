@@ -36,6 +36,9 @@ class Chains:
     @classmethod
     def of_sampler(cls, sampler: Any, record: Record, evaluations: int | None) -> "Chains":
         table, state = outcome_of(sampler)
+        # Adaptive gives every process all the samples, and counts its own evaluations.
+        if "findings" in state:
+            return cls._sampled([table], *record.sampler, state)
         return replace(cls._sampled(mpi.allgather(table), *record.sampler, state), evaluations=evaluations)
 
     @classmethod
@@ -50,7 +53,10 @@ class Chains:
     @classmethod
     def _sampled(cls, tables: list[pd.DataFrame], name: str, options: Info, state: Info) -> "Chains":
         is_markov = name == "mcmc" or options.get("sampler_type") == "mcmc"
-        return cls(tables, name, state, BURN_IN * is_markov, float(options.get("temperature") or 1))
+        evaluations = state.get("findings", {}).get("evaluations")
+        return cls(
+            tables, name, state, BURN_IN * is_markov, float(options.get("temperature") or 1), evaluations=evaluations
+        )
 
     @classmethod
     def _reweighted(cls, tables: list[pd.DataFrame], root: Root, record: Record) -> "Chains":
@@ -69,7 +75,14 @@ class Chains:
         if skipped >= 1:  # a number of rows
             skipped /= skipped + len(tables[0]) * (post.get("thin") or 1)
         left = max(0.0, (parent.burn_in - skipped) / (1 - skipped))
-        return cls(tables, parent.sampler, parent.state, left, reweighted=True)
+        # The parent's best fit and evidence are not those of the new posterior.
+        state = {name: value for name, value in parent.state.items() if name != "findings"}
+        return cls(tables, parent.sampler, state, left, reweighted=True)
+
+    @property
+    def findings(self) -> Info:
+        """What Adaptive found beside the samples."""
+        return self.state.get("findings", {})
 
     @property
     def single_point(self) -> bool:

@@ -26,18 +26,19 @@ class Claim:
 def claim_for_chains(root: Root, processes: int, force: bool, resume: bool) -> Claim:
     """The caller holds the lock."""
     chains = root.chains()
-    if chains and not (force or resume):
+    begun = bool(chains) or root.has_journal
+    if begun and not (force or resume):
         raise InputError(
             f"{root} already has chains. Add --resume to continue them or --force to replace them, "
             "or choose another folder with -o."
         )
-    own = [*chains, *_records(root, "", bool(chains))]
+    own = [*chains, *_records(root, "", begun)]
     # A sampler writes one of these two before its covmat, so a covmat without them is the user's.
     if own and any(root.file(ending).exists() for ending in (".checkpoint", ".progress")):
         own += map(root.file, SAMPLER_STATE)
     endings = [*RECORDS, *SAMPLER_STATE, *(f".{rank + 1}.txt" for rank in range(processes))]
-    resumes = resume and bool(chains)
-    if resumes and not root.has_chains:
+    resumes = resume and begun
+    if resumes and not root.file(RECORDS[1]).exists():
         raise InputError(f"{root} cannot be resumed without {root.file(RECORDS[1])}. Restore it, or use --force.")
     # A run that resumes goes on from its own covmat, whichever one the input names.
     exempt = [root.file(".covmat")] if resumes else []

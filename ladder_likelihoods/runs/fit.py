@@ -62,8 +62,13 @@ class Fit:
         return TextTable(f"At {self.at}:", ["data", "chi2", "count", "p"], rows).text()
 
 
-def fit_of(posterior: Posterior, at: str, seconds: float, loose: Any = ()) -> Fit:
-    """From the best row of the samples, which is `at`. A best sample is improved if that takes under `seconds`."""
+def fit_of(
+    posterior: Posterior, at: str, seconds: float, loose: Any = (), found: dict[str, float] | None = None
+) -> Fit:
+    """From the best row of the samples, which is `at`. A best sample is improved if that takes under `seconds`.
+
+    `found` is the best fit, if the sampler has verified one.
+    """
     record = posterior.record
     row = posterior.table.iloc[int(posterior.table["minuslogpost"].argmin())]
     point, ignore_prior = row[record.sampled].to_numpy(), bool(record.sampler[1].get("ignore_prior"))
@@ -77,9 +82,19 @@ def fit_of(posterior: Posterior, at: str, seconds: float, loose: Any = ()) -> Fi
         if not abs(chi2 - row["chi2"]) < _CHANGED + 1e-4 * abs(chi2) or math.isinf(chi2):
             fault = f"Its best sample had chi2 = {row['chi2']:.1f}, and has {chi2:.1f} with today's code and data."
             return _unchecked(record, row, at, fault)
-        if at == BEST_SAMPLE and _search_time(model, point) < seconds:
+        if found:
+            point, at = np.array([found[name] for name in record.sampled]), BEST_FIT
+        elif at == BEST_SAMPLE and _search_time(model, point) < seconds:
             covariance = posterior.covariance if len(posterior.weights) > 10 * len(point) else None
-            peak = best_fit(model, point, covariance, ignore_prior, most_evaluations=300 * (len(point) + 3) ** 2)
+            measured = covariance is not None and posterior.effective_samples > 10 * len(point)
+            peak = best_fit(
+                model,
+                point,
+                covariance,
+                measured=measured,
+                ignore_prior=ignore_prior,
+                most_evaluations=300 * (len(point) + 3) ** 2,
+            )
             point, loose, at = peak.point, peak.loose, BEST_FIT if peak.verified else UNVERIFIED
         return replace(_fit_at(model, record, point, at, ignore_prior), loose=list(compress(record.sampled, loose)))
 

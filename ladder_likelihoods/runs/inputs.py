@@ -12,6 +12,9 @@ from ladder_likelihoods.components.internals import TOP_LEVEL_KEYS, Info, copy_o
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.files import PathLike, as_input, locate, read_text, shipped
 
+ADAPTIVE = "ladder_likelihoods.Adaptive"
+# Where every component is fast, one block mixes best, and rare checks of convergence save time.
+_FAST_MCMC = {"oversample_power": 0, "measure_speeds": False, "learn_every": "100d", "proposal_scale": 1.9}
 _BLOCKS = ("theory", "likelihood", "params", "prior", "sampler")
 
 
@@ -58,6 +61,20 @@ def read_input(source: PathLike | Mapping[str, Any], changes: Mapping[str, Any] 
     return name, info
 
 
+def as_begun(info: Info, begun: Info, whole: bool) -> Info:
+    """The input with which to resume chains that were `begun` with another.
+
+    The sampler is theirs. With `whole` so is the rest, since a shipped run may have changed since.
+    """
+    sampler = {
+        name: {key: value for key, value in (options or {}).items() if key != "max_samples"}
+        for name, options in begun["sampler"].items()
+    }
+    if whole:
+        return begun | {"sampler": sampler, "output": info.get("output")}
+    return info if set(sampler) & set(info.get("sampler") or ()) else info | {"sampler": sampler}
+
+
 def choose_sampler(info: Info, sampler: str | None) -> str:
     """Leave one sampler in the input, with the options that the input has for it, and return its name."""
     given = info.get("sampler") or {}
@@ -65,9 +82,14 @@ def choose_sampler(info: Info, sampler: str | None) -> str:
         raise InputError("`sampler` must be a block with one sampler, such as `sampler: {mcmc: }`.")
     flag = "minimize" if info.pop("minimize", None) else None
     name = sampler or flag or next(iter(given), None)
+    name = ADAPTIVE if str(name).lower() == "adaptive" else name
     if name is None:
-        raise InputError("The run has no `sampler` block. Add `sampler: {mcmc: }`, or give --sampler mcmc.")
-    info["sampler"] = {name: dict(given.get(name) or {})}
+        raise InputError("The run has no `sampler` block. Add one, or give --sampler adaptive.")
+    ours = all(
+        str(each).startswith("ladder_likelihoods.") for each in [*info["likelihood"], *(info.get("theory") or ())]
+    )
+    options = given.get(name, _FAST_MCMC if name == "mcmc" and ours else None)
+    info["sampler"] = {name: dict(options or {})}
     return name
 
 
@@ -105,7 +127,7 @@ def _path(info: Info, key: str) -> list[str]:
         if (name := ".".join(parts[:length])) in present or _full(name) in present:
             return [block, name if name in present else _full(name), *parts[length:]]
     ours = parts[1:] if parts[0] == "ladder_likelihoods" and parts[1:] else parts
-    return [block, _full(ours[0]), *ours[1:]] if ours[0] in COMPONENTS else [block, rest]
+    return [block, _full(ours[0]), *ours[1:]] if _full(ours[0]) != ours[0] else [block, rest]
 
 
 def _reconcile(entry: Info, changed: str) -> None:
@@ -123,7 +145,7 @@ def _reconcile(entry: Info, changed: str) -> None:
 
 
 def _full(name: str) -> str:
-    return f"ladder_likelihoods.{name}" if name in COMPONENTS else name
+    return f"ladder_likelihoods.{name}" if name in (*COMPONENTS, "Adaptive") else name
 
 
 def _short(name: str) -> str:

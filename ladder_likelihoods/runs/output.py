@@ -37,7 +37,7 @@ class RunOutput(ExitStack):
             updated = output.resumed(updated)
             self.earlier_evaluations = self._saved_evaluations()
             # With the same seed, the chain would go on with the random numbers that it began with.
-            if isinstance(seed := next(iter(updated["sampler"].values())).get("seed"), int):
+            if isinstance(seed := next(iter(updated["sampler"].values())).get("seed"), int) and chains:
                 changes["seed"] = [seed, sum(chain.stat().st_size for chain in chains)]
         output.write_records(given, updated)
         sampler = internals.build_sampler(cls, updated, model, output, **changes)
@@ -58,7 +58,7 @@ class RunOutput(ExitStack):
         claim = claim_for_chains(root, mpi.size(), self._force, self._resume)
         if claim.resumes:
             repair(root)
-            claim = replace(claim, resumes=bool(root.chains()))
+            claim = replace(claim, resumes=bool(root.chains()) or root.has_journal)
         self.enter_context(kept_whole(root, claim.resumes))
         return claim
 

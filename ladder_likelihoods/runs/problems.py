@@ -12,6 +12,7 @@ from ladder_likelihoods.runs.fit import BEST_SAMPLE, UNVERIFIED, Fit
 from ladder_likelihoods.runs.limits import PRIOR, UNCONSTRAINED, Limit
 from ladder_likelihoods.runs.posterior import Posterior
 from ladder_likelihoods.runs.record import Record
+from ladder_likelihoods.sampling.adaptive import STOPPED
 
 FEWEST_SAMPLES = 30
 _FEWEST_EFFECTIVE = 100  # which give an error to 7%
@@ -46,6 +47,12 @@ def convergence_problems(chains: Chains, posterior: Posterior) -> Iterator[Probl
             "NOT KNOWN TO HAVE CONVERGED",
             f"NOT CONVERGED, as far as is known: {cause}. Restore those files, or run it again.",
         )
+    elif not converged and (failure := chains.findings.get("failure", STOPPED)) != STOPPED:
+        yield Problem(
+            "NOT CONVERGED",
+            f"NOT CONVERGED: Adaptive could not manage this posterior, since {failure}. Run it with --sampler mcmc, as "
+            "several chains under MPI, or in parameters that make the posterior simpler.",
+        )
     elif not converged:
         yield Problem("NOT CONVERGED", f"NOT CONVERGED: the sampler stopped before it met its test{judged}. {advice}")
     elif judged and spread and spread > _LARGEST_R_MINUS_1:
@@ -54,7 +61,7 @@ def convergence_problems(chains: Chains, posterior: Posterior) -> Iterator[Probl
             f"NOT CONVERGED: the sampler's test was too loose{judged}. Set Rminus1_stop to 0.02 or less. {advice}",
         )
     elif (effective := posterior.effective_samples) < _FEWEST_EFFECTIVE:
-        advice = "Lower Rminus1_stop, and continue with --resume."
+        advice = "Lower Rminus1_stop or raise effective_samples, and continue with --resume."
         if chains.reweighted or chains.temperature != 1:
             advice = "Sample this posterior itself, with no `post` and no `temperature`."
         yield Problem(

@@ -1,7 +1,6 @@
 """What a run shows while it samples: warnings and a bar, or Cobaya's whole log."""
 
 import logging
-import math
 import re
 import sys
 import threading
@@ -13,12 +12,12 @@ from cobaya import mpi
 from cobaya.log import logger_setup
 from tqdm import tqdm
 
-from ladder_likelihoods.components.internals import chain_state
+from ladder_likelihoods.components.internals import progress_of
 
 # Cobaya's warnings that only repeat the input, or that concern what the Result takes care of.
 _ROUTINE = re.compile(
     "This run has been SEEDED|External prior|There are unbounded parameters|Reference pdf not defined|"
-    "Parameter blocking manually|No sampled parameters"
+    "Parameter blocking manually|No sampled parameters|NOT CONVERGED"
 )
 
 
@@ -86,10 +85,6 @@ def progress_bar(sampler: Any, name: str, shown: bool) -> Iterator[None]:
 def _watch(sampler: Any, name: str, done: threading.Event) -> None:
     with tqdm(desc=name, total=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}{postfix}") as bar:
         while not done.wait(0.25):
-            if state := chain_state(sampler):
-                samples, most, last, goal = state
-                # R-1 falls as 1 / samples, so this is the share of the chain that is done.
-                bar.n = max(bar.n, min(0.99, max(samples / most, goal / last if last else 0)))
-                judged = f", R-1 = {last:.3f} of {goal:g}" if math.isfinite(last) else ""
-                bar.set_postfix_str(f"{samples} samples{judged}", refresh=False)
-            bar.refresh()
+            share, words = progress_of(sampler)
+            bar.n = max(bar.n, min(0.99, share))
+            bar.set_postfix_str(words)

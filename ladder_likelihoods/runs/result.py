@@ -8,8 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from ladder_likelihoods.components.internals import silence
+from ladder_likelihoods.components.samplers.evaluation import AcrossCores
+from ladder_likelihoods.components.samplers.posterior import solve
 from ladder_likelihoods.errors import InputError, unknown
 from ladder_likelihoods.files import PathLike, file_checksum
 from ladder_likelihoods.runs import problems as checks
@@ -22,15 +26,17 @@ from ladder_likelihoods.runs.histories import expansion_of
 from ladder_likelihoods.runs.limits import Limits, limit_of
 from ladder_likelihoods.runs.posterior import Posterior
 from ladder_likelihoods.runs.problems import FEWEST_SAMPLES, Problem
+from ladder_likelihoods.runs.profile import Profile, profile_of
 from ladder_likelihoods.runs.record import Record
 from ladder_likelihoods.runs.root import Root, find_root
-from ladder_likelihoods.text_tables import TextTable
+from ladder_likelihoods.text_tables import TextTable, with_error
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # A summary may spend this long on the best fit, or this share of the time that the sampling took.
 _SECONDS, _SHARE = 10.0, 0.04
+_EVIDENCE, _EVIDENCE_SAMPLES = ("log_evidence", "log_evidence_error"), 1000
 
 
 class Result:
@@ -75,8 +81,9 @@ class Result:
         posterior, columns = self.posterior, self.columns(params)
         spread = self.chains.state.get("Rminus1_last")
         burn_in = f" after {self.chains.burn_in:.0%} burn-in" if self.chains.burn_in else ""
+        worth = f", worth {posterior.effective_samples:.0f} independent ones"
         return Limits(
-            title=f"{self.name}: {len(posterior.weights)} samples{burn_in}",
+            title=f"{self.name}: {len(posterior.weights)} samples{burn_in}{worth}",
             rows={name: limit_of(posterior, column, self._edges) for name, column in columns.items()},
             labels={name: posterior.quantity(column).latex for name, column in columns.items()},
             problems=self.problems,
@@ -104,6 +111,38 @@ class Result:
         if self.fit.at == BEST_SAMPLE:
             raise InputError(f"The best fit of {self.name} cannot be found from its model: {self.fit.fault}")
         return self.fit.point | {"chi2": self.fit.chi2}
+
+    @property
+    def log_evidence(self) -> float:
+        """ln Z: the logarithm of the likelihood's mean over the prior, with any external priors normalised.
+
+        Most likelihoods leave out a constant, so compare only runs on the same data. For a run by another sampler
+        than Adaptive, the first use runs Adaptive. It is NaN if that did not converge.
+        """
+        return self._evidence["log_evidence"]
+
+    @property
+    def log_evidence_error(self) -> float:
+        """The standard error of `log_evidence`."""
+        return self._evidence["log_evidence_error"]
+
+    def profile(self, name: str, values: ArrayLike | None = None) -> Profile:
+        """The profile likelihood of a sampled or derived parameter. Gaussian priors count as data, as in `best_fit`.
+
+        Args:
+            name: The parameter.
+            values: Where to hold it. The default is 15 values within 3.5 sigma of the best fit, and inside its prior.
+
+        Returns:
+            The profile: its `values` and `delta_chi2`, and `interval(sigmas)`, where chi-squared rises by sigmas^2.
+        """
+        self._require_samples(FEWEST_SAMPLES)
+        column, best = self.columns([name])[name], self.best_fit
+        if column not in self.record.params:  # H0, which stands for another
+            if "H0_ladder" not in self.record.params or self.record.cosmologies:
+                raise InputError(f"{name} is not among the run's parameters. Ask for the profile of h.")
+            column = "H0_ladder"
+        return profile_of(self.posterior, name, column, best, values, self.problems)
 
     def expansion(self, z: ArrayLike | None = None, source: str | None = None) -> Expansion:
         """H(z) in km/s/Mpc, the deceleration q(z) and the diagnostic Om(z), with 68% and 95% bands.
@@ -143,7 +182,9 @@ class Result:
             first = self._point_table()
         else:
             first = self.limits(params).table() if self.has_limits else f"{self.name}: too few samples for limits."
-        return f"{first}\n\n{self.fit.table()}"
+        known = self.chains.findings and math.isfinite(self.log_evidence)
+        evidence = f"\nln Z = {with_error(self.log_evidence, self.log_evidence_error)}" if known else ""
+        return f"{first}\n\n{self.fit.table()}{evidence}"
 
     def verdict(self) -> str:
         """The problems as they are printed, or nothing."""
@@ -161,7 +202,9 @@ class Result:
             at = POINT
         elif self.chains.sampler == "minimize" and "converged" in self.chains.state:
             at = BEST_FIT if self.chains.state["converged"] else UNVERIFIED
-        return fit_of(self.posterior, at, self._seconds, self.chains.state.get("loose", ()))
+        return fit_of(
+            self.posterior, at, self._seconds, self.chains.state.get("loose", ()), self.chains.findings.get("best_fit")
+        )
 
     @property
     def has_limits(self) -> bool:
@@ -190,6 +233,7 @@ class Result:
             "problems": self.problems,
             "limits": limits,
             "fit": asdict(self.fit) | {"chi2": self.fit.chi2, "terms": [term._asdict() for term in self.fit.terms]},
+            **(self._evidence if self.chains.findings else dict.fromkeys(_EVIDENCE)),
             "evaluations": self.evaluations,
             "checksum": _checksum(self.files, self.chains),
         }
@@ -199,6 +243,14 @@ class Result:
     def summary_file(self) -> Path:
         assert self.files is not None
         return result_file.path_of(self.files, self.chains.sampler == "minimize")
+
+    @cached_property
+    def _evidence(self) -> dict[str, float]:
+        findings = self.chains.findings
+        if not findings:
+            with silence(), AcrossCores(model := self.record.model()) as evaluate:
+                findings = solve(model, evaluate, _EVIDENCE_SAMPLES, np.random.default_rng(0)).findings
+        return {name: math.nan if findings["failure"] else findings[name] for name in _EVIDENCE}
 
     @cached_property
     def _edges(self) -> list[Edge]:
@@ -223,7 +275,9 @@ class Result:
 
     def _require_samples(self, fewest: int) -> None:
         if self.chains.single_point:
-            raise InputError(f"{self.name} was run with {self.chains.sampler}, so it has no samples. Run it with mcmc.")
+            raise InputError(
+                f"{self.name} was run with {self.chains.sampler}, so it has no samples. Run it with adaptive."
+            )
         if (rows := len(self.posterior.weights)) < fewest:
             raise InputError(f"{self.name} has {rows} samples, too few for limits. Continue it with --resume.")
 

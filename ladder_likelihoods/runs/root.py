@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
 
+from ladder_likelihoods.components.samplers.journal import JOURNAL, MARK
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 
 RECORDS = (".input.yaml", ".updated.yaml", ".updated.dill_pickle")
-SAMPLER_STATE = (".checkpoint", ".progress", ".covmat")
+SAMPLER_STATE = (".checkpoint", ".progress", ".covmat", JOURNAL)
 MINIMA = (".minimum.txt", ".bestfit.txt")
 _HEADER = b"#weightminuslogpost"
 _ENDING = re.compile(r"(^|\.)(\d+\.txt|(minimize\.)?(updated|input)\.yaml|result\.json|(minimum|bestfit)(\.txt)?)$")
@@ -45,6 +46,11 @@ class Root:
         return [path for path in map(self.file, MINIMA) if is_table_of_samples(path)]
 
     @property
+    def has_journal(self) -> bool:
+        """Whether Adaptive has left the evaluations of a run that it did not finish."""
+        return _starts_with(self.file(JOURNAL), MARK)
+
+    @property
     def has_chains(self) -> bool:
         return self.file(".updated.yaml").is_file() and bool(self.chains())
 
@@ -54,11 +60,16 @@ class Root:
 
 
 def is_table_of_samples(path: Path) -> bool:
-    """Whether the file starts with Cobaya's header, or with as much of it as a kill has left."""
+    return _starts_with(path, _HEADER)
+
+
+def _starts_with(path: Path, start: bytes) -> bool:
+    """Whether the file starts so, blanks apart, or with as much of that as a kill has left."""
     if not path.is_file():
         return False
     with path.open("rb") as stream:
-        return _HEADER.startswith(b"".join(stream.read(200).split())[: len(_HEADER)])
+        wanted, found = (b"".join(text.split()) for text in (start, stream.read(200)))
+    return wanted.startswith(found[: len(wanted)])
 
 
 def runs_in(folder: Path) -> list[Root]:

@@ -2,24 +2,24 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
-from numbers import Real
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from cobaya import mpi
+from cobaya.yaml import InputSyntaxError, yaml_load
 
 from ladder_likelihoods.arrays import whole_number
 from ladder_likelihoods.components import internals
 from ladder_likelihoods.components.internals import Info
-from ladder_likelihoods.components.samplers.minimize import best_fit, minimizer
+from ladder_likelihoods.components.samplers.minimize import best_fit, minimizer, reference_point
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import PathLike, protecting_inputs, require_writable
+from ladder_likelihoods.files import PathLike, protecting_inputs, require_writable, shipped
 from ladder_likelihoods.parameters import MODE
 from ladder_likelihoods.runs.advice import advising, building
 from ladder_likelihoods.runs.chains import Chains
-from ladder_likelihoods.runs.inputs import choose_sampler, read_input
+from ladder_likelihoods.runs.inputs import ADAPTIVE, as_begun, choose_sampler, read_input
 from ladder_likelihoods.runs.output import RunOutput
 from ladder_likelihoods.runs.progress import progress_bar, run_log
 from ladder_likelihoods.runs.record import Record
@@ -47,13 +47,13 @@ def run(
         source: The name of a shipped run, the path of a Cobaya YAML file, or Cobaya's input as a dict.
         changes: New values under dotted keys, as in {'likelihood.BAOCalibration.data': 'desi_dr1'}. Our components
             go by their short names. For a whole component, parameter or prior, None removes it and {} adds it.
-        sampler: 'mcmc', 'minimize' or 'evaluate', in place of the run's own.
+        sampler: 'adaptive', 'mcmc', 'minimize' or 'evaluate', in place of the run's own.
         seed: The same seed gives the same samples.
         max_samples: Stop each chain at this many samples, converged or not.
         output: A folder for the chains and for NAME.result.json, where NAME is that of the run's file, or 'run'.
             True takes the run's own `output`, or else chains/NAME. By default nothing is written.
         force: Replace the files that an earlier attempt at this run wrote there. No other file is ever replaced.
-        resume: Continue the chains that are there.
+        resume: Continue the chains that are there, with their own sampler. A shipped run goes on as it began.
         verbose: Show Cobaya's whole log, in place of its warnings and a progress bar.
         packages_path: Cobaya's packages folder, for stock likelihoods. The default is $COBAYA_PACKAGES_PATH.
 
@@ -66,12 +66,19 @@ def run(
     name, info = read_input(source, changes)
     if info.pop("test", None):
         sampler, output = "evaluate", None
-    kind = choose_sampler(info, sampler)
     if force and resume:
         raise InputError("force replaces the chains, and resume continues them. Choose one.")
     # Only the caller may delete chains: a `force: true` left in a file would do it on every run.
     resume = not force and bool(resume or info.get("resume"))
     root, debug = _root(name, info.get("output"), output), info.get("debug")
+    if resume and root and "sampler" in (begun := _input_at(root)):
+        is_shipped = isinstance(source, str) and source in shipped("yaml", ".yaml")
+        info = (
+            read_input(as_begun(info, begun, whole=True), changes)[1]
+            if is_shipped
+            else as_begun(info, begun, whole=False)
+        )
+    kind = choose_sampler(info, sampler)
     info = {key: value for key, value in info.items() if key not in ("output", "force", "resume", "debug")}
     if packages_path:
         info["packages_path"] = str(Path(packages_path).expanduser())
@@ -91,7 +98,7 @@ def run(
             )
             if kind == "evaluate":
                 _choose_point(model, updated["sampler"][kind])
-            if root and kind in ("mcmc", "minimize", "evaluate"):
+            if root and kind in (ADAPTIVE, "mcmc", "minimize", "evaluate"):
                 _rehearse(cls, updated, model, resume)
         calls = internals.count_calls(model)
         files = stack.enter_context(RunOutput(root, kind, info["sampler"][kind], force, resume)) if root else None
@@ -120,6 +127,14 @@ def _root(name: str, own: Any, output: PathLike | bool | None) -> Root | None:
     return Root(path, name) if own.endswith("/") or not path.name else Root(path.parent, path.name)
 
 
+def _input_at(root: Root) -> Info:
+    """What the chains there were begun with, if there are any and that can be read."""
+    with suppress(OSError, InputSyntaxError, TypeError, ValueError):
+        if root.chains() or root.has_journal:
+            return dict(yaml_load(root.file(".input.yaml").read_text(encoding="utf-8")))
+    return {}
+
+
 def _in_memory(cls: Any, updated: Info, model: Any) -> tuple[Any, Info]:
     driver = internals.build_sampler(cls, updated, model)
     return driver, internals.record_of(updated, model, driver)
@@ -138,15 +153,9 @@ def _choose_point(model: Any, options: Info) -> None:
     if options["N"] != 1:
         return
     names, given = list(model.parameterization.sampled_params()), options["override"] or {}
-    centres = [
-        pdf.median()
-        if isinstance(ref, Real) and np.isnan(float(ref))
-        else ref
-        if isinstance(ref, Real)
-        else ref.median()
-        for ref, pdf in zip(model.prior.ref_pdf, model.prior.pdf, strict=True)
-    ]
-    point = np.array([given.get(name, centre) for name, centre in zip(names, centres, strict=True)], dtype=float)
+    point = np.array(
+        [given.get(name, centre) for name, centre in zip(names, reference_point(model), strict=True)], dtype=float
+    )
     if model.logpost(point) == -np.inf:
         raise InputError(
             f"The posterior is zero at {dict(zip(names, point.tolist(), strict=True))}. Change `ref` or `override`."

@@ -44,8 +44,9 @@ def require_within(model: Any, limits: Mapping[str, tuple[float, float]], reason
 
 
 def unit_normal(latex: str) -> dict[str, Any]:
-    """The entry in `params` of a whitened mode. It starts at 0, so that `evaluate` takes the mean."""
-    return {"prior": {"dist": "norm", "loc": 0, "scale": 1}, "ref": 0.0, "proposal": 0.3, "latex": latex}
+    """The entry in `params` of a whitened mode. Cobaya resumes a chain only if all of this is as it was."""
+    ref = {"dist": "norm", "loc": 0, "scale": 0.1}
+    return {"prior": {"dist": "norm", "loc": 0, "scale": 1}, "ref": ref, "proposal": 0.3, "latex": latex}
 
 
 def mode_count(option: str, value: int | str, available: int, needed: int) -> int:

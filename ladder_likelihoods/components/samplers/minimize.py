@@ -1,7 +1,9 @@
-"""The best fit of a Cobaya model. The curve's modes keep their priors, which are its supernovae."""
+"""The best fit of a Cobaya model, and profiles. The curve's modes keep their priors, which are its supernovae."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from cobaya import mpi
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.internals import minimizer_with
+from ladder_likelihoods.components.samplers.evaluation import rows_at
 from ladder_likelihoods.parameters import MODE
 from ladder_likelihoods.sampling.peak import Peak, find_peak
 
@@ -19,46 +22,55 @@ def best_fit(
     model: Any,
     start: Array,
     covariance: Array | None = None,
+    *,
+    measured: bool = False,
     ignore_prior: bool = False,
     free: Sequence[str] | None = None,
     most_evaluations: float = math.inf,
+    evaluate: Callable[[Array], Array] | None = None,
 ) -> Peak:
     """The peak of the posterior over the `free` parameters, which by default are all the sampled ones.
 
-    With `ignore_prior` it is that of the likelihood, within the priors' bounds or 5 sigma. `covariance` is a guess
-    at that of the posterior.
+    With `ignore_prior` it is that of the likelihood, within the priors' bounds or 5 sigma. `covariance` is a guess at
+    that of the posterior, unless it was `measured` from enough samples. `evaluate` stands in for `rows_at`.
     """
-    names = list(model.parameterization.sampled_params())
+    names, evaluate = list(model.parameterization.sampled_params()), evaluate or partial(rows_at, model)
     varied = np.array([free is None or name in free for name in names], dtype=bool)
     modes = np.array([bool(MODE.fullmatch(name)) for name in names], dtype=bool)
+    terms = slice(len(model.prior) if ignore_prior else 0, len(model.prior) + len(model.likelihood))
 
     def whole(values: Array) -> Array:
-        point = start.copy()
-        point[varied] = values
-        return point
+        points = np.tile(start, (len(values), 1))
+        points[:, varied] = values
+        return points
 
-    def log_density(values: Array) -> float:
-        point = whole(values)
-        result = model.logposterior(point, return_derived=False)
-        if ignore_prior and result.logpost > -math.inf:
-            return result.loglike - 0.5 * point[modes].dot(point[modes])
-        return result.logpost
+    def log_density(values: Array) -> Array:
+        points = whole(values)
+        return evaluate(points)[:, terms].sum(axis=1) - 0.5 * ignore_prior * (points[:, modes] ** 2).sum(axis=1)
 
     if not varied.any():
-        return Peak(start, log_density(start[varied]), True, varied)
+        return Peak(start, log_density(start[None, varied]).item(), True, varied)
     # The small diagonal keeps the covariance of a short chain from being singular.
-    guess = np.diag(_steps(model) ** 2)
-    guess = guess if covariance is None else covariance + 1e-6 * guess
-    factor = np.linalg.cholesky(guess[np.ix_(varied, varied)])
+    steps = _steps(model) ** 2
+    guess = np.diag(steps) if covariance is None else covariance + np.diag(1e-9 * covariance.diagonal() + 1e-14 * steps)
+    # With the held parameters first, the last block of the factor is that of the others, given those.
+    order, held = np.argsort(varied, kind="stable"), int((~varied).sum())
+    factor: Any = np.linalg.cholesky(guess[np.ix_(order, order)])[held:, held:]
     # With no prior, a parameter that the likelihood ignores would be free to run off.
     bounds = model.prior.bounds()
     if ignore_prior:
         bounds = np.where(modes[:, None], bounds, model.prior.bounds(confidence_for_unbounded=_FIVE_SIGMA))
     low, high = bounds[varied].T
-    peak = find_peak(log_density, start[varied], factor, low, high, most_evaluations)
+    peak = find_peak(log_density, start[varied], factor, low, high, most_evaluations, measured)
     loose = varied.copy()
     loose[varied] = peak.loose
-    return peak._replace(point=whole(peak.point), loose=loose)
+    return peak._replace(point=whole(peak.point[None])[0], loose=loose)
+
+
+def reference_point(model: Any) -> Array:
+    """The centre of each parameter's `ref`, or else of its prior."""
+    centres = [float(ref) if isinstance(ref, Real) else ref.median() for ref in model.prior.ref_pdf]
+    return np.where(np.isnan(centres), [pdf.median() for pdf in model.prior.pdf], centres)
 
 
 def _steps(model: Any) -> Array:
@@ -67,7 +79,7 @@ def _steps(model: Any) -> Array:
 
 
 def _best_of(model: Any, starts: list[Array], ignore_prior: bool, most_evaluations: float) -> Peak:
-    mine = [best_fit(model, start, None, ignore_prior, None, most_evaluations) for start in starts]
+    mine = [best_fit(model, start, ignore_prior=ignore_prior, most_evaluations=most_evaluations) for start in starts]
     return max((peak for peaks in mpi.allgather(mine) for peak in peaks), key=lambda peak: peak.value)
 
 

@@ -1,0 +1,8 @@
+# How many independent samples the result must be worth. 2000 fix a mean to 0.02 sigma and an error to 2%.
+effective_samples: 2000
+# The same seed gives the same samples, on any number of processes.
+seed:
+# Stop after this many draws, and so with at most this many samples, whether or not they can be trusted.
+max_samples: .inf
+# Tells GetDist that there is no burn-in and no correlation between rows.
+sampler_type: uncorrelated

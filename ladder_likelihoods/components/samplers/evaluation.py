@@ -1,0 +1,129 @@
+"""A Cobaya model's posterior at many points at once: in this process, on the other cores, or across MPI."""
+
+import math
+import time
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import numpy as np
+from cobaya import mpi
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+from threadpoolctl import threadpool_limits
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.components.internals import Info, build_model, silence
+
+# Below this many seconds for a point, a run is over before another process has started.
+_COSTLY = 6e-4
+_TIMED = 8  # points, after which that is judged
+_MOST_WORKERS = 15
+_IDLE = 120  # seconds, after which a worker ends, as it must if its run was killed
+_WORKER_ENVIRONMENT = {"COBAYA_NOMPI": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+_worker_model: Any = None
+
+
+@np.errstate(all="ignore")  # far out in the prior, a model may overflow
+def rows_at(model: Any, points: Array) -> Array:
+    """For each point: the log-priors, the log-likelihoods and the derived parameters. A rejected one has only -inf."""
+    rows = np.full((len(points), row_length(model)), -np.inf)
+    for row, point in zip(rows, points, strict=True):
+        result = model.logposterior(point)
+        if result.logpost > -math.inf:
+            row[:] = [*result.logpriors, *result.loglikes, *result.derived]
+    return rows
+
+
+def row_length(model: Any) -> int:
+    return len(model.prior) + len(model.likelihood) + len(model.parameterization.derived_params())
+
+
+class AcrossMPI(ExitStack):
+    """The first process calls this for `rows_at`, and the others `serve` until it exits."""
+
+    def __init__(self, model: Any):
+        super().__init__()
+        self._model = model
+        self.callback(mpi.scatter, [None] * mpi.size())
+
+    def __call__(self, points: Array) -> Array:
+        parts = mpi.gather(_attempt(self._model, mpi.scatter(np.array_split(points, mpi.size()))))
+        for error in (part for part in parts if isinstance(part, str)):
+            raise RuntimeError(error)
+        return np.vstack(parts)
+
+
+def serve(model: Any) -> None:
+    while (points := mpi.scatter()) is not None:
+        mpi.gather(_attempt(model, points))
+
+
+def _attempt(model: Any, points: Array) -> Array | str:
+    """An error goes to the first process as text, since a process that raised it would leave the others waiting."""
+    try:
+        return rows_at(model, points)
+    except Exception as error:  # a user's component may raise anything
+        return f"{type(error).__name__}: {error}"
+
+
+class AcrossCores(ExitStack):
+    """Call this for `rows_at`. A costly model is built again on each other core, while this one gets on with it."""
+
+    def __init__(self, model: Any):
+        super().__init__()
+        self._model, self._pool = model, None
+        self._workers, self._helped = min(cpu_count() - 1, _MOST_WORKERS), False
+        self._trial: tuple[Future[Array], Array] | None = None
+        self._times: list[float] = []
+        self.enter_context(threadpool_limits(1, "blas"))  # whose threads only slow matrices this small
+
+    def __call__(self, points: Array) -> Array:
+        if self._workers and not self._helped and len(points) > 2 * _TIMED:
+            return np.vstack([self(points[: 2 * _TIMED]), *map(self, np.array_split(points[2 * _TIMED :], 2))])
+        if self._helped and len(points) > 1:
+            mine, *theirs = np.array_split(points, 1 + self._workers)
+            waiting = [self._pool.submit(_worker_rows, part) for part in theirs]  # type: ignore[attr-defined]
+            return np.vstack([rows_at(self._model, mine), *(part.result() for part in waiting)])
+        started = time.perf_counter()
+        rows = rows_at(self._model, points)
+        if self._workers and not self._helped and (allowed := rows[:, 0] > -np.inf).any():
+            self._times.append((time.perf_counter() - started) / allowed.sum())
+            self._recruit(points[allowed][:1], rows[allowed][:1])
+        return rows
+
+    def _recruit(self, point: Array, row: Array) -> None:
+        """Workers help only if their copy gives this model's numbers, which one changed since it was built may not."""
+        if self._trial is None and len(self._times) == 3 and min(self._times) < _COSTLY:
+            self._workers = 0
+        elif self._trial is None and len(self._times) == 3:
+            self._pool = pool = ProcessPoolExecutor(
+                self._workers,
+                timeout=_IDLE,
+                initializer=_start_worker,
+                initargs=(self._model.info(),),
+                env=_WORKER_ENVIRONMENT,
+            )
+            self.callback(pool.shutdown, kill_workers=True)
+            try:
+                self._trial = pool.submit(_worker_rows, point), row
+            except Exception:  # the model's input cannot be pickled
+                self._workers = 0
+        elif self._trial is not None and self._trial[0].done():
+            answer, expected = self._trial
+            self._helped = not answer.exception() and np.allclose(answer.result(), expected, 1e-7, 0, equal_nan=True)
+            if self._helped:
+                self.enter_context(threadpool_limits(1, "openmp"))
+            else:
+                self._workers = 0
+
+
+def _start_worker(info: Info) -> None:
+    global _worker_model
+    with silence(), suppress(Exception):  # which the trial then meets
+        _worker_model = build_model(info)
+
+
+def _worker_rows(points: Array) -> Array:
+    with silence():
+        return rows_at(_worker_model, points)

@@ -1,0 +1,40 @@
+"""Every evaluation of a run, saved as it is made. A run that resumes asks for the same points, and so catches up."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array
+
+JOURNAL = ".evaluations"  # the ending of the file
+MARK = b"ladder-likelihoods evaluations 1"
+_BLOCK = 256  # points between writes
+
+
+class Journal:
+    """After MARK, the file holds rows of float64: a point, and then what `evaluate` gave there."""
+
+    def __init__(self, path: Path, evaluate: Callable[[Array], Array], dimensions: int, row_length: int):
+        self._path, self._evaluate = path, evaluate
+        content, width = path.read_bytes()[len(MARK) :] if path.exists() else b"", dimensions + row_length
+        whole = len(content) - len(content) % (8 * width)
+        table = np.frombuffer(content[:whole]).reshape(-1, width)
+        self._known = {row[:dimensions].tobytes(): row[dimensions:] for row in table}
+        with path.open("r+b" if content else "wb") as stream:
+            stream.write(MARK)
+            stream.truncate(len(MARK) + whole)
+
+    def __call__(self, points: Array) -> Array:
+        return np.vstack(
+            [self._block(points[start : start + _BLOCK]) for start in range(0, max(len(points), 1), _BLOCK)]
+        )
+
+    def _block(self, points: Array) -> Array:
+        found = [self._known.get(point.tobytes()) for point in points]
+        new = points[np.array([row is None for row in found], dtype=bool)]
+        rows = self._evaluate(new)
+        with self._path.open("ab") as stream:
+            stream.write(np.hstack([new, rows]).tobytes())
+        fresh = iter(rows)
+        return np.reshape([next(fresh) if row is None else row for row in found], (len(points), rows.shape[1]))

@@ -1,0 +1,89 @@
+"""Fitting the proposal to weighted points. scikit-learn's mixtures take no weights, and are slow to import."""
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array, Mask
+from ladder_likelihoods.sampling.mixture import Mixture, log_sum, squared_distances
+from ladder_likelihoods.sampling.proposal import Fit
+from ladder_likelihoods.sampling.straightening import fit_straightening
+
+_MOST_COMPONENTS = 16
+_MOST_POINTS = 6000
+_ROUNDS = 15
+_PASSIVE = 0.8  # a coordinate keeps this much of its prior variance, even with all the others held
+
+
+def fit_posterior(points: Array, weights: Array, worth: float, flat: Mask, rng: np.random.Generator) -> Fit:
+    """The points are `worth` that many independent ones, which sets how much detail they can support.
+
+    The detail covers only the coordinates that the data constrain. The others follow those linearly.
+    """
+    counts = rng.multinomial(_MOST_POINTS, weights / weights.sum())
+    points, weights, size = points[counts > 0], counts[counts > 0] / _MOST_POINTS, points.shape[1]
+    worth, active = min(worth, len(points)), _constrained(_moments(points, weights)[1])
+    straightening = fit_straightening(points, weights, worth, active, flat)
+    points, inner = straightening.forward(points)[0], int(active.sum())
+    mean, covariance = _moments(points, weights)
+    count = int(np.clip(worth / (20 + inner * (inner + 3)), 1, _MOST_COMPONENTS))
+    shares, means, covariances = _clusters(points[:, active], weights, count, worth, rng)
+    response = np.linalg.solve(covariance[np.ix_(active, active)], covariance[active]).T
+    rest = (covariance - response @ covariance[active]) * np.outer(~active, ~active)
+    factors = np.linalg.cholesky(response @ covariances @ response.T + rest + 1e-24 * np.eye(size))
+    return Fit(straightening, Mixture(shares / shares.sum(), mean + (means - mean[active]) @ response.T, factors))
+
+
+def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
+    mean = weights @ points / weights.sum()
+    covariance = (weights * (points - mean).T) @ (points - mean) / weights.sum()
+    return mean, covariance + np.diag(1e-9 * covariance.diagonal() + 1e-20)
+
+
+def _constrained(covariance: Array) -> Mask:
+    conditional = 1 / np.linalg.inv(covariance).diagonal()
+    return (conditional < _PASSIVE) | (covariance.diagonal() > 1 / _PASSIVE) | (conditional == conditional.min())
+
+
+def _clusters(
+    points: Array, weights: Array, count: int, worth: float, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Shares, means and covariances, by expectation and maximisation from well-spread centres."""
+    size = points.shape[1]
+    whitened = np.linalg.solve(np.linalg.cholesky(_moments(points, weights)[1]), points.T).T
+    distances = np.empty((0, len(points)))
+    for _ in range(count):
+        chances = weights * (distances.min(axis=0) + 1e-12 if len(distances) else 1)
+        centre = whitened[rng.choice(len(points), p=chances / chances.sum())]
+        distances = np.vstack([distances, ((whitened - centre) ** 2).sum(axis=1)])
+    members = (distances == distances.min(axis=0)).astype(float)
+    for _ in range(_ROUNDS if count > 1 else 1):
+        # A cluster of a few points would shrink onto them.
+        sizes = members.sum(axis=1)
+        parts = members[(sizes > 2 * size + 8) | (sizes == sizes.max())] * weights
+        shares = parts.sum(axis=1)
+        means, covariances = map(np.array, zip(*(_moments(points, part) for part in parts), strict=True))
+        factors = np.linalg.cholesky(covariances)
+        heights = np.log(shares) - np.linalg.slogdet(factors)[1]
+        scores = heights[:, None] - squared_distances(points, means, np.linalg.inv(factors)) / 2
+        members = np.exp(scores - log_sum(scores))
+    return shares, means, np.array([_pruned(*each) for each in zip(covariances, worth * shares, strict=True)])
+
+
+def _pruned(covariance: Array, worth: float) -> Array:
+    """Without the dependences that this many points could show by chance, and wider for those that are left.
+
+    Each coordinate is regressed on the earlier ones, and terms are dropped by Akaike's criterion. Unlike a shrinking
+    of the correlations, this leaves a thin ridge thin.
+    """
+    whitening = np.zeros_like(covariance)
+    for row in range(len(covariance)):
+        used, precision = np.arange(row + 1), np.linalg.inv(covariance[: row + 1, : row + 1])
+        while len(used) > 1:
+            partial = precision[-1, :-1] ** 2 / (precision[-1, -1] * precision.diagonal()[:-1])
+            if partial[weakest := partial.argmin()] * worth > 3:
+                break
+            others = np.arange(len(used)) != weakest
+            precision = precision - np.outer(precision[weakest], precision[weakest]) / precision[weakest, weakest]
+            used, precision = used[others], precision[np.ix_(others, others)]
+        whitening[row, used] = precision[-1] / np.sqrt(precision[-1, -1] * (1 + min(1, 3 * len(used) / worth)))
+    factor = np.linalg.inv(whitening)
+    return factor @ factor.T

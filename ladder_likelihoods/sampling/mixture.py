@@ -1,0 +1,90 @@
+"""A mixture of Student-t distributions, and steps that follow its shape."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from ladder_likelihoods.arrays import Array, Indices
+
+# Each component is a core and a halo: their shares, degrees of freedom and widths.
+_SHARES, _FREEDOM, _WIDTHS = np.array([0.88, 0.12]), np.array([60.0, 4.0]), np.array([1.0, 1.25])
+_HALO = 1
+_SHORTEST_MOVE = 0.03  # of the longest
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Components run along the first axis. factors @ factors.T is about a component's covariance."""
+
+    shares: Array
+    means: Array
+    factors: Array
+
+    def log_density(self, points: Array) -> Array:
+        blocks = np.array_split(points, 1 + len(points) // 2000)
+        return np.concatenate(
+            [log_sum(self._log_parts(self._distances(block)).reshape(-1, len(block))) for block in blocks]
+        )
+
+    def draw(self, size: int, rng: np.random.Generator) -> Array:
+        chosen, layers = rng.choice(len(self.shares), size, p=self.shares), rng.choice(2, size, p=_SHARES)
+        widths = _WIDTHS[layers] * np.sqrt(_FREEDOM[layers] / rng.chisquare(_FREEDOM[layers]))
+        return self.means[chosen] + self._noise(chosen, widths, rng)
+
+    def move(self, points: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """A trial step from each point, of any length, and the logarithm of its Hastings ratio.
+
+        Each is shaped by a halo, chosen by its density at the point. Half are random walks, which follow a ridge past
+        the end of the mixture. Half are t-preconditioned Crank-Nicolson steps (Grumitt, Karamanis & Seljak 2024),
+        which leave the halos unchanged, and so stay long in many dimensions.
+        """
+        (count, size), distances = points.shape, self._distances(points)
+        before, everyone = self._log_parts(distances)[_HALO], np.arange(count)
+        chosen = (before + rng.gumbel(size=before.shape)).argmax(axis=0)
+        walking, lengths = rng.uniform(size=count) < 0.5, _SHORTEST_MOVE ** (rng.uniform(size=count) ** 2)
+        freedom, width, centres = _FREEDOM[_HALO], _WIDTHS[_HALO], self.means[chosen]
+        spreads = np.sqrt((freedom * width**2 + distances[chosen, everyone]) / rng.chisquare(freedom + size, count))
+        noise = self._noise(chosen, lengths * np.where(walking, 3 / math.sqrt(size), spreads), rng)
+        trials = centres + np.where(walking, 1, np.sqrt(1 - lengths**2))[:, None] * (points - centres) + noise
+        after = self._log_parts(self._distances(trials))[_HALO]
+        return trials, log_sum(before) - log_sum(after) + walking * (after - before)[chosen, everyone]
+
+    def _noise(self, chosen: Indices, widths: Array, rng: np.random.Generator) -> Array:
+        noise = rng.standard_normal((len(chosen), self.means.shape[1])) * widths[:, None]
+        for index in np.unique(chosen):
+            noise[chosen == index] = noise[chosen == index] @ self.factors[index].T
+        return noise
+
+    def _distances(self, points: Array) -> Array:
+        return squared_distances(points, self.means, self._whitening)
+
+    def _log_parts(self, distances: Array) -> Array:
+        """For each layer, component and point."""
+        powers, scales = (_FREEDOM + self.means.shape[1]) / 2, _FREEDOM * _WIDTHS**2
+        return self._log_heights[..., None] - powers[:, None, None] * np.log1p(distances / scales[:, None, None])
+
+    @cached_property
+    def _whitening(self) -> Array:
+        return np.linalg.inv(self.factors).astype(float)
+
+    @cached_property
+    def _log_heights(self) -> Array:
+        size = self.means.shape[1]
+        shape = special.gammaln((_FREEDOM + size) / 2) - special.gammaln(_FREEDOM / 2)
+        layers = np.log(_SHARES) + shape - size / 2 * np.log(math.pi * _FREEDOM * _WIDTHS**2)
+        return layers[:, None] + np.log(self.shares) - np.linalg.slogdet(self.factors)[1]
+
+
+def squared_distances(points: Array, means: Array, whitening: Array) -> Array:
+    """Of each point (column) from each mean (row), in sigma."""
+    whitened = (points - means[:, None]) @ whitening.transpose(0, 2, 1)
+    return np.einsum("kni,kni->kn", whitened, whitened)
+
+
+def log_sum(logs: Array) -> Array:
+    """Down the first axis, several times faster than SciPy's logsumexp. Each column needs a finite entry."""
+    largest = logs.max(axis=0)
+    return largest + np.log(np.exp(logs - largest).sum(axis=0))

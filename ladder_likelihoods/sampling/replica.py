@@ -1,0 +1,158 @@
+"""One independent attempt at a posterior: draws from a proposal, their test by local moves, and a better proposal."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.sampling.fitting import fit_posterior
+from ladder_likelihoods.sampling.interpolation import interpolated
+from ladder_likelihoods.sampling.proposal import Proposal
+from ladder_likelihoods.sampling.target import Draws, Target
+
+# A region is missed if one draw there would carry this share of all the weight, or four times that of a variance.
+_HEAVY = 0.02
+# Such regions may hold this share of any parameter's variance.
+_MOST_MISSED = 0.02
+# Walkers leak slowly along a ridge, so its mass would be found too small. Those this far past the limit, in ln(weight),
+# are lost, and only this share of them may be.
+_LOST, _MOST_LOST = 1.5, 0.015
+_EASY = 0.1  # effective samples for each draw
+_SHORT_TOUR, _LONG_TOUR = (16, 22), (96, 30)  # walkers, and steps of each
+_TOURS_WEIGHT = 0.8  # in the fit of a proposal, over that of the draws
+_TOUR_CORRELATION = 14  # steps for each independent point
+
+
+class Tour(NamedTuple):
+    """Where walkers went, and whether they found nothing that the draws had missed."""
+
+    points: Array
+    found_nothing: bool
+    lost: float
+
+
+class Replica:
+    """`draws` are always fresh: no proposal was fitted to them. Weights on the points of its fit would be biased."""
+
+    draws: Draws
+
+    def __init__(self, target: Target, proposal: Proposal, goal: float, rng: np.random.Generator):
+        self._target, self._proposal, self._goal, self._rng = target, proposal, goal, rng
+        self._earlier: list[Draws] = []
+        self._tours: list[Array] = []
+        self._walkers = np.empty((0, target.dimensions))
+        self._spent = self._drawn = 0
+        self.settled = self.stopped = False
+        self._promising, self._hard, self._rounds = True, False, 0
+
+    def advance(self, most_draws: float) -> None:
+        """One round. It settles if the draws reach the goal, and local moves then find nothing new.
+
+        It stops, unsettled, once it has made `most_draws` in all.
+        """
+        before, self._most_draws = self._target.evaluations, most_draws
+        if self._rounds == 1 and not self._hard and len(self._proposal.fits[0].mixture.shares) == 1:
+            self._earlier = [interpolated(self.draws, self._proposal, self._target, self._rng)]
+        if self._rounds:
+            self._refit()
+        self.draws = self._draw(max(100, min(round(self._goal / 2), 400)) * (1 + 2 * self._hard))
+        # A poor proposal is worth finishing with only once improving it has cost as much.
+        affordable = (3 * self._goal + 0.8 * self._spent) * self._promising if self._rounds else 1.4 * self._goal
+        while not self.stopped and len(self.draws) < (needed := len(self.draws) * self._goal / self.draws.effective):
+            # One heavy draw in a tail spoils a small sample, and is diluted in a large one.
+            soonest = len(self.draws) * self._goal * (self.draws.weights @ self.draws.weights)
+            if max(math.sqrt(needed * soonest), len(self.draws)) > affordable:
+                break
+            more = np.clip(needed - len(self.draws), 0.03 * len(self.draws) + 5, 0.3 * len(self.draws))
+            self.draws = Draws.joined([self.draws, self._draw(round(more))])
+        complete = self.draws.effective >= self._goal
+        self._rounds += 1
+        self._earlier = [*self._earlier[-2:], self.draws]
+        # A posterior that its peak describes well needs only a short tour, and only of its last draws.
+        uneven = self.draws.weights @ self.draws.weights > 1 / (_EASY * len(self.draws))
+        self._hard = self._hard or bool(uneven) or self._rounds > 3
+        if complete or (self._hard and not self.stopped):
+            tour = self._walk(*(_LONG_TOUR if self._hard else _SHORT_TOUR))
+            self._tours.append(tour.points)
+            self._hard = self._hard or not tour.found_nothing
+            self.settled, self._promising = complete and tour.found_nothing, tour.lost < 2 * _MOST_LOST
+        self._spent += self._target.evaluations - before
+
+    def learn_from(self, other: "Replica") -> None:
+        """After the two have disagreed, this one must also cover what the other has seen."""
+        self._earlier.insert(0, other.draws)
+        self._tours.append(other.draws.points[self._rng.choice(len(other.draws), 500, p=other.draws.weights)])
+        self.settled, self._hard = False, True
+
+    def _draw(self, size: int) -> Draws:
+        """At least one of them is not rejected."""
+        points = self._proposal.draw(size, self._rng)[: max(1, int(min(size, self._most_draws - self._drawn)))]
+        log_density, values, rows = self._target.at(points)
+        self._drawn += len(points)
+        self.stopped = self._drawn + 1 > self._most_draws
+        draws = Draws(points, values, rows, log_density - self._proposal.log_density(points))
+        return draws if np.isfinite(log_density).any() else Draws.joined([draws, self._draw(size)])
+
+    def _walk(self, count: int, steps: int) -> Tour:
+        """Walkers sample the posterior times its importance weight, up to a cap, so they seek what the draws miss.
+
+        Even weights prove nothing, since a thin tail that no draw has reached leaves no trace in them.
+        """
+        draws, rng = self.draws, self._rng
+        # As many draws as this proposal would need in the end.
+        heavy = math.log(max(_HEAVY * len(draws) * np.clip(self._goal / draws.effective, 1, 20), 10))
+
+        def visit(points: Array) -> Array:
+            log_density, values, _ = self._target.at(points)
+            return described(log_density, log_density - self._proposal.log_density(points), values)
+
+        def described(log_density: Array, log_weights: Array, values: Array) -> Array:
+            log_weights, squares = log_weights - draws.log_evidence, draws.pulls(values) ** 2
+            farthest = np.maximum(squares.max(axis=1) / 4, 1)
+            influence = log_weights + np.log(farthest)
+            attraction = influence.clip(0, heavy) + np.log(np.minimum(farthest, 10))
+            return np.column_stack([log_density, influence, attraction, squares])
+
+        chances = draws.weights * np.exp(described(draws.log_weights, draws.log_weights, draws.values)[:, 2])
+        # A ridge is cut short at its far end, so scouts start evenly over the decades of the tails' probability.
+        order = np.argsort(-np.abs(draws.pulls(draws.values)).max(axis=1))
+        rarity = draws.weights[order] / (np.cumsum(draws.weights[order]) + 3e-4)
+        scouts, kept = order[rng.choice(len(draws), count // 3, p=rarity / rarity.sum())], self._walkers[: count // 4]
+        others = rng.choice(len(draws), count - len(kept) - len(scouts), p=chances / chances.sum())
+        points = np.vstack([draws.points[others], draws.points[scouts], kept])
+        state, path = visit(points), []
+        for _ in range(steps):
+            trials, hastings = self._proposal.move(points, rng)
+            trial = visit(trials)
+            moved = (trial[:, 0] + trial[:, 2] + hastings + rng.exponential(size=count) > state[:, 0] + state[:, 2])[
+                :, None
+            ]
+            points, state = np.where(moved, trials, points), np.where(moved, trial, state)
+            path.append((points, state))
+        self._walkers = points[np.argsort(-state[:, 1])]
+        points, state = (np.concatenate(part) for part in zip(*path[steps // 3 :], strict=True))
+        masses = np.exp(-state[:, 2])
+        missed = (masses * (state[:, 1] > heavy)) @ np.maximum(state[:, 3:], 1) / masses.sum()
+        lost = float(np.mean(state[:, 1] > heavy + _LOST))
+        return Tour(points, bool(missed.max() < _MOST_MISSED and lost < _MOST_LOST), lost)
+
+    def _refit(self) -> None:
+        """To the latest draws, and to every tour, so that no place that was once missed is lost again."""
+        weights = []
+        for draws in self._earlier:
+            # Errors rest on the tails, so those get more than their share. No one draw may rule (Ionides 2008).
+            wanted = draws.weights * np.sqrt(1 + (draws.pulls(draws.values) ** 2).max(axis=1) ** 2 / 64)
+            capped = np.minimum(wanted, wanted.sum() / math.sqrt(len(draws)))
+            weights.append(capped * capped.sum() / (capped @ capped))
+        points, worth = [draws.points for draws in self._earlier], float(sum(map(np.sum, weights)))
+        if self._tours:
+            recency = np.concatenate(
+                [np.full(len(tour), 0.05 + 0.4**age) for age, tour in enumerate(self._tours[::-1])]
+            )
+            toured_worth = len(recency) / _TOUR_CORRELATION
+            # Draws that are worth little do not get their full share.
+            weights.append(max(_TOURS_WEIGHT * worth, toured_worth / 3) * recency / recency.sum())
+            points, worth = [*points, *self._tours[::-1]], worth + toured_worth
+        fitted = fit_posterior(np.vstack(points), np.concatenate(weights), worth, self._target.flat, self._rng)
+        self._proposal = self._proposal.updated(fitted)

@@ -1,0 +1,146 @@
+"""Finding every peak that matters, by climbs from points spread over the prior."""
+
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.sampling.climb import Position, newton_climb, quasi_newton_climb, with_scaled_axes
+from ladder_likelihoods.sampling.mixture import Mixture
+from ladder_likelihoods.sampling.proposal import Fit, Proposal
+from ladder_likelihoods.sampling.straightening import Straightening
+from ladder_likelihoods.sampling.target import Target, log_prior
+
+MOST_PEAKS = 12
+# Evaluations spent on climbs after the last new peak. The last pair of climbs is finished.
+_PATIENCE = 600
+_SURVEY = 300
+_MOST_TRIES = 20_000
+_NEGLIGIBLE = 8.0  # in ln(mass)
+
+
+def find_peaks(target: Target, start: Array | None, rng: np.random.Generator) -> list[Position]:
+    """The first climb is from `start`, or from the best of some points of the prior. It stops at MOST_PEAKS."""
+    points, values = _survey(target, rng)
+    value = -np.inf if start is None else target.log_density(start[None]).item()
+    if start is None or value < values.max():
+        start, value = points[values.argmax()], values.max()
+    peaks = [_summit(target, _approach(target, Position(start, value, 0.1 * np.eye(target.dimensions))))]
+    since = target.evaluations
+    for climbs, index in enumerate(_promising(points, values, peaks[0])):
+        if len(peaks) == MOST_PEAKS or (climbs % 2 == 0 and target.evaluations > since + _PATIENCE):
+            break
+        # Peaks of one posterior tend to have one shape, so the known axes take a climb most of the way at once.
+        end = quasi_newton_climb(
+            target.log_density,
+            Position(points[index], values[index], max(peaks, key=log_mass).axes),
+            spacing=0.1,
+            tolerance=0.05,
+            most_steps=20,
+            central=False,
+            arrived=partial(_is_near, peaks=peaks),
+        )
+        # A peak holds at most its likelihood times the whole prior.
+        least = max(map(log_mass, peaks)) - _NEGLIGIBLE
+        if end.value - log_prior(end.point) < least or not _is_apart(target, end, peaks):
+            continue
+        near = _approach(target, end)
+        if log_mass(near) > least and _is_apart(target, near, peaks):
+            peak = _summit(target, near)
+            if _is_apart(target, peak, peaks):
+                peaks, since = [*peaks, peak], target.evaluations
+    return peaks
+
+
+def first_proposal(target: Target, peaks: list[Position]) -> Proposal:
+    """A component at each peak. Their masses are rough, so even a slight one gets some draws."""
+    shares, chart = special.softmax([log_mass(peak) for peak in peaks]) + 0.03, _chart(target, peaks)
+    means, _, factors, _ = map(np.array, zip(*(_into(chart, peak) for peak in peaks), strict=True))
+    return Proposal((Fit(chart, Mixture(shares / shares.sum(), means, factors)),))
+
+
+def log_mass(peak: Position) -> float:
+    """Laplace's approximation."""
+    return float(peak.value + np.linalg.slogdet(peak.axes)[1] + len(peak.point) / 2 * np.log(2 * np.pi))
+
+
+def _approach(target: Target, start: Position) -> Position:
+    scaled = with_scaled_axes(target.log_density, start, 1 / np.abs(start.axes).max())
+    return quasi_newton_climb(target.log_density, scaled, spacing=0.2, tolerance=0.1, most_steps=60)
+
+
+def _summit(target: Target, near: Position) -> Position:
+    """The differences span most of a sigma, so the axes describe the posterior's bulk and not its very top."""
+    chart = _chart(target, [near])
+
+    def log_density(straight: Array) -> Array:
+        points = chart.inverse(straight)
+        return target.log_density(points) - chart.forward(points)[1]
+
+    everywhere = np.ones(target.dimensions, dtype=bool)
+    top = newton_climb(
+        log_density, _into(chart, near), spacing=0.8, tolerance=0.3, capped=everywhere, most_steps=12, regrowth=3.9
+    )
+    point = chart.inverse(top.point[None])
+    return Position(point[0], top.value + chart.forward(point)[1].item(), top.axes / _stretches(chart, point[0]))
+
+
+def _chart(target: Target, peaks: list[Position]) -> Straightening:
+    """It undoes the warp of each flat prior whose edges are far from every peak."""
+    clear = [
+        special.ndtr(-np.abs(peak.point)) > 2.5 * _density(peak.point) * np.linalg.norm(peak.axes, axis=1)
+        for peak in peaks
+    ]
+    return Straightening(target.flat & np.all(clear, axis=0), np.zeros(target.dimensions), np.ones(target.dimensions))
+
+
+def _into(chart: Straightening, at: Position) -> Position:
+    straight, log_jacobian = chart.forward(at.point[None])
+    return Position(straight[0], at.value - log_jacobian.item(), at.axes * _stretches(chart, at.point))
+
+
+def _stretches(chart: Straightening, point: Array) -> Array:
+    return np.where(chart.unwarped, _density(point), 1)[:, None]
+
+
+def _density(point: Array) -> Array:
+    return np.exp(log_prior(point[:, None]))
+
+
+def _is_near(point: Array, peaks: list[Position]) -> bool:
+    """Within 3 sigma of a peak, where its own draws will find whatever else is there."""
+    return any(np.linalg.norm(np.linalg.solve(peak.axes, point - peak.point)) < 3 for peak in peaks)
+
+
+def _is_apart(target: Target, at: Position, peaks: list[Position]) -> bool:
+    """Whether a valley lies on the straight way to each known peak."""
+    shares = np.linspace(0, 1, 9)[1:-1, None]
+    return not _is_near(at.point, peaks) and all(
+        target.log_density(at.point + shares * (peak.point - at.point)).min() < min(at.value, peak.value) - 0.5
+        for peak in peaks
+    )
+
+
+def _survey(target: Target, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Points of the prior and their ln p. The second half of them are the opposites of the first."""
+    for size in (_SURVEY, _MOST_TRIES):
+        half = rng.standard_normal((size // 2, target.dimensions))
+        values = target.log_density(points := np.vstack([half, -half]))
+        if (values > -np.inf).sum() > (10 if size == _SURVEY else 0):
+            return points, values
+    raise InputError(
+        f"The posterior is zero at all of {_MOST_TRIES} points of the prior. Narrow the priors to where the theory "
+        "works, or use --sampler mcmc with a `ref` there."
+    )
+
+
+def _promising(points: Array, values: Array, peak: Position) -> list[int]:
+    """First the points that are farthest from any better one (Preuss 2010), each followed by its opposite."""
+    allowed = np.flatnonzero(values > -np.inf)[:_SURVEY]
+    places, heights = special.ndtr(np.vstack([points[allowed], peak.point])), np.append(values[allowed], np.inf)
+    gaps = np.linalg.norm(places[:-1, None] - places, axis=-1)
+    order = allowed[np.argsort(-np.where(heights > heights[:-1, None], gaps, np.inf).min(axis=1))]
+    pairs = np.column_stack([order, (order + len(points) // 2) % len(points)]).ravel().tolist()
+    return [index for index in dict.fromkeys(pairs) if values[index] > -np.inf]

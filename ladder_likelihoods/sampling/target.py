@@ -1,0 +1,97 @@
+"""A posterior in coordinates where its prior is a unit normal, and weighted draws from it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array, Mask
+
+OUTSIDE = 1e3  # a coordinate this large stands for a point outside the prior
+# Errors need fewer effective samples than means: 0.64 of 2000 fix a standard deviation to 2%.
+_VARIANCE_SHARE = 0.64
+
+
+@dataclass
+class Target:
+    """Both functions take a point in each row. The first column from `evaluate` is ln L, and the rest are carried."""
+
+    flat: Mask  # which parameters have flat priors
+    parameters: Callable[[Array], Array]  # from the unit normal coordinates
+    evaluate: Callable[[Array], Array]  # from the parameters
+    evaluations: int = 0
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.flat)
+
+    def at(self, points: Array) -> tuple[Array, Array, Array]:
+        """ln(prior times likelihood), the parameters, and all that `evaluate` gave."""
+        values, inside = self.parameters(points), np.abs(points).max(axis=1) < OUTSIDE
+        found = self.evaluate(values[inside])
+        rows = np.full((len(points), found.shape[1]), -np.inf)
+        rows[inside] = found
+        self.evaluations += len(points)
+        return np.nan_to_num(rows[:, 0], nan=-np.inf, neginf=-np.inf) + log_prior(points), values, rows
+
+    def log_density(self, points: Array) -> Array:
+        return self.at(points)[0]
+
+
+def log_prior(points: Array) -> Array:
+    return -0.5 * ((points**2).sum(axis=-1) + points.shape[-1] * math.log(2 * math.pi))
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Independent draws from one proposal, with ln(posterior / proposal) for each."""
+
+    points: Array
+    values: Array
+    rows: Array
+    log_weights: Array
+
+    @classmethod
+    def joined(cls, parts: Sequence["Draws"]) -> "Draws":
+        names = ("points", "values", "rows", "log_weights")
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def log_evidence(self) -> float:
+        return float(np.logaddexp.reduce(self.log_weights) - math.log(len(self)))
+
+    @property
+    def log_evidence_error(self) -> float:
+        return math.sqrt(max(float(self.weights @ self.weights) - 1 / len(self), 0))
+
+    @cached_property
+    def weights(self) -> Array:
+        """They sum to 1."""
+        return np.exp(self.log_weights - self.log_evidence) / len(self)
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array]:
+        """The mean and standard deviation of each parameter."""
+        mean = self.weights @ self.values
+        return mean, np.sqrt(self.weights @ (self.values - mean) ** 2) + 1e-300
+
+    def pulls(self, values: Array) -> Array:
+        """How far these values of the parameters are from their means, in sigma."""
+        return np.clip(values - self.moments[0], -1e3 * self.moments[1], 1e3 * self.moments[1]) / self.moments[1]
+
+    @cached_property
+    def errors(self) -> tuple[Array, Array]:
+        """The Monte Carlo error of each mean, in sigma, and of each variance, as a share of it."""
+        squares = self.pulls(self.values) ** 2
+        return np.sqrt(self.weights**2 @ squares), np.sqrt(self.weights**2 @ (squares - 1) ** 2)
+
+    @cached_property
+    def effective(self) -> float:
+        """How many independent samples of a Gaussian would fix the evidence, each mean and each error as well."""
+        of_means, of_variances = (error.max() ** 2 for error in self.errors)
+        return float(1 / max(self.weights @ self.weights, of_means, _VARIANCE_SHARE * of_variances / 2))
