@@ -21,6 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="where to draw the residuals (default: check_DATA.png, if it is new)",
     )
     add_catalogue_options(parser)
+    parser.add_argument(
+        "--rs-fid", type=float, metavar="MPC", help="for BAO: the fiducial sound horizon that the file is scaled by"
+    )
     add_force(parser)
 
 
@@ -28,7 +31,7 @@ def execute(args: Namespace) -> None:
     from ladder_likelihoods.plots.files import new_figure_files, save_figure
 
     files = new_figure_files(args.plot, args.force) if args.plot else [Path(f"check_{Path(args.data).stem}.png")]
-    check = ll.check(args.data, args.model, kind=args.kind, **reading_options(args))
+    check = ll.check(args.data, args.model, kind=args.kind, rs_fid=args.rs_fid, **reading_options(args))
     print(check, flush=True)
     if not args.plot and not args.force and files[0].exists():
         print(f"{files[0]} exists, so the residuals were not drawn. Add --force, or give another name with -o.")

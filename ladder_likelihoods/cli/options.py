@@ -64,14 +64,14 @@ def add_catalogue_options(parser: ArgumentParser) -> None:
         "--columns",
         type=_headings,
         metavar="Q=HEADING,...",
-        help="which columns to read, as in z=zCMB,m=mB,m_err=dmB",
+        help="which columns to read, by heading or by position from 1, as in z=zCMB,m=mB or z=2,m=3,m_err=4",
     )
     parser.add_argument(
         "--add-errors",
         action="store_true",
         help="the covariance holds systematics only: add the table's errors",
     )
-    parser.add_argument("--z-min", type=float, metavar="Z", help="keep rows with z >= Z")
+    parser.add_argument("--z-min", type=float, metavar="Z", help="keep rows with z >= Z (for supernovae: 0.01)")
     parser.add_argument("--z-max", type=float, metavar="Z", help="keep rows with z <= Z")
     add_packages_path(parser)
 

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 
-import ladder_likelihoods as ll
 from ladder_likelihoods.cli.options import add_catalogue_options, add_force, add_quiet, reading_options, user_path
 from ladder_likelihoods.files import require_writable
 
@@ -22,7 +21,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("catalog", help="the name of a public catalogue, or a table with z, m and m_err")
     parser.add_argument("-o", "--output", type=user_path, required=True, metavar="FILE", help="the model to write")
     add_catalogue_options(parser)
-    parser.add_argument("--method", default="ladder", help="ladder, the network, or gp (default: %(default)s)")
+    parser.add_argument(
+        "--method", default="ladder", help="ladder, the network (default); spline, its loss solved directly; or gp"
+    )
+    parser.add_argument("--clip", action="store_true", help="leave out outliers and list them, in place of refusing")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     for name, (kind, meaning) in _SETTINGS.items():
         parser.add_argument(
@@ -34,14 +36,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     require_writable(args.output, args.force)
-    from ladder_likelihoods.learn import train_catalogue
+    from ladder_likelihoods.data.lookup import read
+    from ladder_likelihoods.learn import settings_of, train_catalogue
 
     settings = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
-    catalogue = ll.data(args.catalog, "supernovae", **reading_options(args))
+    settings_of(args.method, settings)
+    catalogue = read(args.catalog, "supernovae", **reading_options(args))
     require_writable(args.output, args.force)  # now that the inputs are known
-    curve = train_catalogue(catalogue, args.method, args.seed, progress=not args.quiet, **settings)
+    print(catalogue.summary, flush=True)
+    curve = train_catalogue(catalogue, args.method, args.seed, clip=args.clip, progress=not args.quiet, **settings)
+    if clipped := curve.provenance.get("clipped"):
+        print(f"Left out {len(clipped)} outliers:", *clipped, sep="\n  ")
     curve.save(args.output)
     print(f"Wrote {args.output}, valid from z = {curve.z_min:g} to {curve.z_max:g}.")
-    print(f"chi2 = {curve.provenance['diagnostics']['chi2']:.1f} for {len(catalogue)} rows.")
+    print(f"chi2 = {curve.provenance['diagnostics']['chi2']:.1f} for {curve.statistics.count} rows.")
     if curve.holds_moduli:
         print("The catalogue holds distance moduli, so this model takes `anchor: H0`.")
+        if (nearest := curve.trained_z.min()) > 0.06:
+            print(
+                f"Below z = {nearest:g} the curve rests on its prior, and so does H0. Give H0 a wide prior, and let "
+                "BAO with a prior on rdrag set the scale."
+            )

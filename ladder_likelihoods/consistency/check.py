@@ -13,7 +13,8 @@ from ladder_likelihoods.consistency.statistics import Comparison, check_bao, che
 from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
 from ladder_likelihoods.data.bao import BAOData
 from ladder_likelihoods.data.dataset import Measurements
-from ladder_likelihoods.data.lookup import data as read_data
+from ladder_likelihoods.data.lookup import describe
+from ladder_likelihoods.data.lookup import read as read_data
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
@@ -33,9 +34,10 @@ class Check(Comparison):
     """
 
     curve: Any = None
+    reading: str = ""  # the columns and cuts that were taken from a file
 
     def __repr__(self) -> str:
-        return check_text(self, self.curve)
+        return f"{self.reading}\n{check_text(self, self.curve)}".lstrip()
 
     @property
     def consistent(self) -> bool:
@@ -64,10 +66,11 @@ def check(
         InputError: The data cannot be read, are of another kind, or lie outside the curve's range.
     """
     curve, rows = as_curve(model), _read(data, options)
+    reading = describe(rows, options)
     if isinstance(rows, BAOData):
-        return Check(**vars(check_bao(curve, rows.take(rows.observables != "f_sigma8"))), curve=curve)
+        return Check(**vars(check_bao(curve, rows.take(rows.observables != "f_sigma8"))), curve=curve, reading=reading)
     if isinstance(rows, Catalogue):
-        return Check(**vars(check_supernovae(curve, rows)), curve=curve)
+        return Check(**vars(check_supernovae(curve, rows)), curve=curve, reading=reading)
     raise InputError(f"A check takes supernovae or BAO, and {rows.label} is neither. Use it in a run.")
 
 

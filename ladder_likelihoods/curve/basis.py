@@ -34,9 +34,9 @@ class Basis:
     size: int
 
     @classmethod
-    def covering(cls, z: Array, most_knots: int) -> "Basis":
-        """The basis for a catalogue's redshifts, with the margin past each end."""
-        z_min = max(0.0, math.ceil(100 * ((1 + z.min()) / _MARGIN - 1)) / 100)
+    def covering(cls, z: Array, most_knots: int, from_zero: bool = False) -> "Basis":
+        """The basis for a catalogue's redshifts, with the margin past each end, or reaching down to z = 0."""
+        z_min = 0.0 if from_zero else max(0.0, math.ceil(100 * ((1 + z.min()) / _MARGIN - 1)) / 100)
         z_max = math.floor(100 * ((1 + z.max()) * _MARGIN - 1)) / 100
         resolved = 1 + int(math.log((1 + z_max) / (1 + z_min)) / _MIN_SPACING)
         return cls(z_min, z_max, max(_MIN_KNOTS, min(most_knots, resolved)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.basis import Basis, leading_term
+from ladder_likelihoods.data.covariance import Whitening
 from ladder_likelihoods.data.supernovae import Catalogue
 
 
@@ -33,9 +34,10 @@ class Statistics:
         return _reduce(coarser, np.column_stack([design, self.target]), self.floor, self.count)
 
 
-def compress(catalogue: Catalogue, basis: Basis) -> Statistics:
+def compress(catalogue: Catalogue, basis: Basis, whitening: Whitening | None = None) -> Statistics:
+    """`whitening` is that of the catalogue's covariance, if it is already at hand."""
     columns = np.column_stack([basis.design(catalogue.z), catalogue.m - leading_term(catalogue.z)])
-    return _reduce(basis, catalogue.covariance.whiten(columns), 0.0, len(catalogue))
+    return _reduce(basis, (whitening or catalogue.covariance).whiten(columns), 0.0, len(catalogue))
 
 
 def _reduce(basis: Basis, whitened: Array, floor: float, count: int) -> Statistics:

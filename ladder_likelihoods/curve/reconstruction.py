@@ -153,6 +153,11 @@ class Reconstruction:
 
     def require_anchor(self, anchor: str) -> None:
         """Refuse a scale, 'Mb' or 'H0', that this curve cannot take."""
+        if self.holds_moduli and self.z_min > 0:
+            raise InputError(
+                f"The {self.label} curve lists moduli and starts at z_min = {self.z_min:g}, so neither Mb nor H0 can "
+                "set its scale. Train it again: a curve of moduli is now continued to z = 0, and takes H0."
+            )
         if anchor == "Mb" and self.holds_moduli:
             raise InputError(
                 f"{self.label} lists distance moduli with an arbitrary offset, so Mb has no meaning for it. "

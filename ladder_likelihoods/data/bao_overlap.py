@@ -9,6 +9,7 @@ from ladder_likelihoods.data.dataset import Footprint
 
 # Redshift bins of one survey whose centres are closer than this share galaxies.
 _BIN_REACH = 0.14
+SAME_BIN = 0.006  # papers round a bin's redshift to two decimals
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,15 @@ class Bins(Footprint):
     family: str = ""
 
     def overlap(self, other: Footprint) -> str | None:
-        """Two sets overlap if they hold the same measurement, or the same galaxies of one survey."""
+        """Two sets overlap if they hold the same measurement, or the same galaxies of one survey.
+
+        A row of an unknown survey is taken for another analysis of any bin at its redshift.
+        """
         if not isinstance(other, Bins):
             return None
         separation = np.abs(self.z[:, None] - other.z)
-        shared = np.isclose(self.values[:, None], other.values, rtol=1e-3, atol=0) & (separation < 2e-3)
+        shared = np.isclose(self.values[:, None], other.values, rtol=1e-3, atol=0) & (separation < SAME_BIN)
+        shared |= ((self.surveys == "")[:, None] | (other.surveys == "")) & (separation < SAME_BIN)
         if not self.family or self.family != other.family:
             shared |= (self.surveys[:, None] == other.surveys) & (other.surveys != "") & (separation < _BIN_REACH)
         if not shared.any():

@@ -1,13 +1,13 @@
 """The public supernova catalogues, read from a Cobaya packages folder."""
 
-import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.data.io.matrix_files import read_matrix
-from ladder_likelihoods.data.supernova_files import dataset_settings, read_dataset, read_table_catalogue
+from ladder_likelihoods.data.packages import find_file, packages_folder
+from ladder_likelihoods.data.supernova_files import read_dataset, read_table_catalogue
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError, unknown
 from ladder_likelihoods.files import PathLike
@@ -21,16 +21,14 @@ class Release:
     table: str
     covariance: str
     add_errors: bool = False
-    z_min: float | None = None
 
 
+# Peculiar velocities dominate below this redshift, so Pantheon+ cuts there (Brout et al. 2022).
+_HUBBLE_FLOW = 0.01
 RELEASES = {
-    # Brout et al. 2022, arXiv:2202.04077. Peculiar velocities dominate below z = 0.01.
+    # Brout et al. 2022, arXiv:2202.04077.
     "pantheonplus": Release(
-        "sn.pantheonplus",
-        "PantheonPlus/Pantheon+SH0ES.dat",
-        "PantheonPlus/Pantheon+SH0ES_STAT+SYS.cov",
-        z_min=0.01,
+        "sn.pantheonplus", "PantheonPlus/Pantheon+SH0ES.dat", "PantheonPlus/Pantheon+SH0ES_STAT+SYS.cov"
     ),
     # Scolnic et al. 2018, arXiv:1710.00845. Its matrix holds the systematics only.
     "pantheon": Release(
@@ -49,27 +47,46 @@ def read_catalogue(
     *,
     add_errors: bool = False,
     systematics: PathLike | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
     z_min: float | None = None,
     z_max: float | None = None,
     packages_path: PathLike | None = None,
 ) -> Catalogue:
-    """A public catalogue by name, a .dataset file or a user's table, cut to z_min <= z <= z_max."""
-    path = Path(source).expanduser()
-    if source not in RELEASES and not path.is_file():
+    """A public catalogue by name, a .dataset file or a user's table, cut to z_min (0.01) <= z <= z_max."""
+    if source in RELEASES:
+        if covariance or add_errors or systematics or columns:
+            raise InputError(
+                f"'{source}' has its own columns and covariance. To use others, give the path of its table."
+            )
+        release = RELEASES[str(source)]
+        folder = _data_folder(release, packages_path)
+        catalogue = read_table_catalogue(folder / release.table, folder / release.covariance, release.add_errors)
+        return _cut(replace(catalogue, label=str(source)), z_min, z_max)
+    path = find_file(source, packages_path)
+    if not Path(path).is_file():
         raise unknown("catalogue", source, RELEASES, "; or give the path of an existing table")
-    if source not in RELEASES and path.suffix != ".dataset":
-        return read_table_catalogue(source, covariance, add_errors, systematics, columns).cut(z_min, z_max)
-    if covariance or add_errors or systematics or columns:
-        raise InputError(f"'{source}' has its own columns and covariance. To use others, give the path of its table.")
-    if source not in RELEASES:
-        listed = dataset_settings(path).get("data_file")
-        authors = next((release.z_min for release in RELEASES.values() if release.table == listed), None)
-        return read_dataset(path).cut(authors if z_min is None else z_min, z_max)
-    release = RELEASES[str(source)]
-    folder = _data_folder(release, packages_path)
-    catalogue = read_table_catalogue(folder / release.table, folder / release.covariance, release.add_errors)
-    return replace(catalogue, label=str(source)).cut(release.z_min if z_min is None else z_min, z_max)
+    if Path(path).suffix == ".dataset":
+        if covariance or systematics or columns:
+            raise InputError(
+                f"'{source}' has its own columns and covariance. To use others, give the path of its table."
+            )
+        return _cut(read_dataset(Path(path), add_errors), z_min, z_max)
+    matrix, shifts = (
+        file and find_file(file, packages_path) for file in (covariance or _own_matrix(path), systematics)
+    )
+    return _cut(read_table_catalogue(path, matrix, add_errors, shifts, columns), z_min, z_max)
+
+
+def _cut(catalogue: Catalogue, z_min: float | None, z_max: float | None) -> Catalogue:
+    if z_min is None and catalogue.z.min() < _HUBBLE_FLOW:
+        z_min = _HUBBLE_FLOW
+    return catalogue.cut(z_min, z_max)
+
+
+def _own_matrix(path: PathLike) -> Path | None:
+    """The covariance beside the table of Pantheon+, whose own errors are not for fitting."""
+    table, matrix = (Path(path).with_name(Path(name).name) for name in astuple(RELEASES["pantheonplus"])[1:3])
+    return matrix if table == Path(path) and matrix.is_file() else None
 
 
 def systematics_matrix(name: str, packages_path: PathLike | None) -> Array:
@@ -79,8 +96,8 @@ def systematics_matrix(name: str, packages_path: PathLike | None) -> Array:
 
 
 def _data_folder(release: Release, packages_path: PathLike | None) -> Path:
-    packages = packages_path or os.environ.get("COBAYA_PACKAGES_PATH")
-    folder = Path(packages or ".").expanduser() / "data" / "sn_data"
+    packages = packages_folder(packages_path)
+    folder = (packages or Path()) / "data" / "sn_data"
     if not packages or not (folder / release.table).is_file():
         fault = f"{folder / release.table} does not exist" if packages else "No Cobaya packages folder is set"
         raise InputError(

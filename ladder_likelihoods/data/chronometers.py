@@ -1,21 +1,27 @@
 """Cosmic chronometers: the 32 published measurements of H(z) by name, or a user's table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, Labels, Mask, checksum
-from ladder_likelihoods.data.covariance import Covariance
-from ladder_likelihoods.data.dataset import Dataset, Measurements, Rows
-from ladder_likelihoods.data.io.matrix_files import table_covariance
-from ladder_likelihoods.data.io.table_files import REDSHIFT, read_table
+from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum
+from ladder_likelihoods.data.columns import Columns, Quantity, redshift
+from ladder_likelihoods.data.covariance import Covariance, require_few_points
+from ladder_likelihoods.data.dataset import Dataset, Measurements, Origin
+from ladder_likelihoods.data.expansion import log_hubble
+from ladder_likelihoods.data.io.table_files import read_table
+from ladder_likelihoods.data.outliers import find_outliers, linear_pulls, refuse_outliers
+from ladder_likelihoods.data.overlap import Rates
+from ladder_likelihoods.data.table_errors import table_covariance
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, shipped
 
-_ERROR = ("H_err", "Hz_err", "errHz", "sigma_H", "e_H", "e_Hz", "dH", "err", "error", "sigma")
-# The median of H / (1+z) is near 65 km/s/Mpc in any sample.
+_REDSHIFT = redshift("zeff")
+_RATE = Quantity("H(z)", ("H", "Hz", "Hubble"), "km|sec|mpc|[zs1]")
+# H / (1+z) is near 65 km/s/Mpc in any sample.
 _PLAUSIBLE_RATE = (20, 200)
+_TINY_ERROR = 0.03  # as a share of H
 
 
 @dataclass(frozen=True)
@@ -27,14 +33,15 @@ class HubbleData(Dataset, Measurements):
     hubble: Array
     covariance: Array
     label: str
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def checksum(self) -> str:
         return checksum(self.z, self.hubble, self.covariance)
 
     @property
-    def footprint(self) -> Rows:
-        return Rows("chronometers", self.names, self.z, self.hubble)
+    def footprint(self) -> Rates:
+        return Rates(self.z, self.hubble)
 
     def __len__(self) -> int:
         return len(self.z)
@@ -44,32 +51,47 @@ class HubbleData(Dataset, Measurements):
 
     def take(self, keep: Mask) -> "HubbleData":
         columns = {name: getattr(self, name)[keep] for name in ("names", "z", "hubble")}
-        return replace(self, covariance=self.covariance[np.ix_(keep, keep)], **columns)
+        return replace(self, covariance=self.covariance[np.ix_(keep, keep)], origin=self.origin.take(keep), **columns)
+
+    def screen(self) -> None:
+        """Refuse rows that are far from the smooth H(z) through the others."""
+        central, changes = log_hubble(self.z)
+        rate, covariance = np.exp(central), Covariance(self.covariance)
+
+        def pulls(rows: Indices) -> Array:
+            return linear_pulls((self.hubble - rate)[rows], (rate[:, None] * changes)[rows], covariance.take(rows))
+
+        refuse_outliers(find_outliers(pulls, np.arange(len(self)), 0), self.origin, self.names, self.z, "a smooth H(z)")
 
 
 def read_chronometers(source: Any, covariance_file: Any = None, columns: Any = None) -> HubbleData:
     """A table of z, H and total errors. Rows with 1 in a column `correlated` share the known systematics."""
-    path = locate(source, shipped("data/tables/cc", ".csv"), "chronometer data")
-    table = read_table(path, REDSHIFT, columns, ("z", "H", "H_err", "correlated", "name"))
-    z = table.numbers(table.require(REDSHIFT, "the redshift"), positive=True)
-    hubble = table.numbers(table.require(("H", "Hz", "Hubble"), "H(z)"), positive=True)
+    known = shipped("data/tables/cc", ".csv")
+    path = locate(source, known, "chronometer data")
+    table = read_table(path, _REDSHIFT.spellings, columns, ("z", "H", "H_err", "correlated", "name"))
+    require_few_points(len(table), str(path))
+    read = Columns(table)
+    z, heading = read.redshifts(_REDSHIFT, 10), read.find(_RATE)
+    hubble = read.values(_RATE, heading)
     if not _PLAUSIBLE_RATE[0] < np.median(hubble / (1 + z)) < _PLAUSIBLE_RATE[1]:
         raise InputError(f"The median H of {path} is {np.median(hubble):.3g}. Give H in km/s/Mpc.")
-    covariance = table_covariance(table, _ERROR, covariance_file).matrix
-    if covariance_file is None and (heading := table.find(["correlated"])):
-        flags = table.numbers(heading)
-        table.refuse(heading, ~np.isin(flags, (0, 1)), "must be 0 or 1")
+    covariance = table_covariance(read, _RATE, heading, covariance_file, _TINY_ERROR, hubble).matrix
+    read.refuse_repeats(heading, z, hubble)
+    if covariance_file is None and (flag := table.find(["correlated"])):
+        flags = read.values(Quantity("the flag", ("correlated",), ".*"), flag, positive=False)
+        table.refuse(flag, ~np.isin(flags, (0, 1)), "must be 0 or 1")
         shared = shared_systematics(z, hubble * flags)
+        too_small = covariance.diagonal() < 0.8 * shared.diagonal()
+        table.refuse(heading, too_small, "has a total error below the systematics that a correlated row shares")
         covariance = covariance + shared - np.diag(shared.diagonal())
     Covariance(covariance, f"The covariance of {path.name}").cholesky()
-    table.refuse_repeats(table.headings[0], z, hubble)
     if not 0.002 < (relative := np.median(np.sqrt(covariance.diagonal()) / hubble)) < 1:
         raise InputError(
             f"The median error of {path} is {relative:.2g} times H, which no chronometer gives. Give errors in "
             "km/s/Mpc, and a covariance and not its inverse."
         )
-    names = table.names(["name"], [f"z{value:g}" for value in z])
-    return HubbleData(names, z, hubble, covariance, path.stem)
+    names = read.names(["name"], [f"z{value:g}" for value in z])
+    return HubbleData(names, z, hubble, covariance, path.stem, Origin() if source in known else read.origin)
 
 
 def shared_systematics(z: Array, hubble: Array) -> Array:

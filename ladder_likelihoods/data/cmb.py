@@ -19,6 +19,7 @@ class PlanckSpectra(Footprint):
 
     summarised: bool
     advice = "Remove one of the two."
+    inferred = False
 
     def overlap(self, other: Footprint) -> str | None:
         return "would count Planck's spectra twice" if self.summarised and isinstance(other, PlanckSpectra) else None

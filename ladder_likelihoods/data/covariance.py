@@ -11,6 +11,7 @@ from ladder_likelihoods.arrays import Array, Indices, checksum, finite_array
 from ladder_likelihoods.errors import InputError
 
 MOST_DENSE_ROWS = 30_000  # two copies take 14 GB
+MOST_POINTS = 5000  # of BAO or chronometers, whose likelihood multiplies by a dense matrix at each step
 MOST_SHIFTS = 200_000_000  # rows times systematics
 # Pantheon+ is printed with an asymmetry of 2e-6 in correlation.
 _MAX_ASYMMETRY = 1e-3
@@ -28,18 +29,18 @@ class Covariance:
 
     @property
     def variance(self) -> Array:
-        own = (self.values if self.values.ndim == 1 else self.values.diagonal())[self._kept]
-        return own if self.shifts is None else own + np.einsum("ij,ij->i", self.shifts, self.shifts)[self._kept]
+        own = (self.values if self.values.ndim == 1 else self.values.diagonal())[self.kept]
+        return own if self.shifts is None else own + np.einsum("ij,ij->i", self.shifts, self.shifts)[self.kept]
 
     @property
     def matrix(self) -> Array:
         """A new dense copy."""
-        rows = self._kept
+        rows = self.kept
         own = np.diag(self.values[rows]) if self.values.ndim == 1 else self.values[np.ix_(rows, rows)]
         return own if self.shifts is None else own + self.shifts[rows] @ self.shifts[rows].T
 
     def __array__(self, dtype: object = None, copy: object = None) -> Array:
-        require_dense_size(len(self._kept))
+        require_dense_size(len(self.kept))
         return self.matrix
 
     @property
@@ -51,16 +52,15 @@ class Covariance:
 
     def whiten(self, columns: Array) -> Array:
         """W @ `columns`, where W.T @ W is the inverse of the covariance."""
-        if self.shifts is None:
-            return self._whiten_own(columns)
-        if self.values.ndim == 1:
-            shifts, whitened = self.shifts[self._kept], self._whiten_own(columns)
-            shifts /= np.sqrt(self.values[self._kept])[:, None]
-        else:
-            shifts, whitened = np.hsplit(
-                self._whiten_own(np.hstack([self.shifts[self._kept], columns])), self.shifts.shape[1:]
-            )
-        return whiten_low_rank(shifts, whitened)
+        return Whitening(self).whiten(columns)
+
+    def correlation(self, first: Indices, second: Indices) -> Array:
+        """Between each row of `first` and its partner in `second`."""
+        one, other = self.kept[first], self.kept[second]
+        shared = np.zeros(len(one)) if self.values.ndim == 1 else self.values[one, other]
+        if self.shifts is not None:
+            shared = shared + np.einsum("ij,ij->i", self.shifts[one], self.shifts[other])
+        return shared / np.sqrt(np.abs(self.variance[first] * self.variance[second]))
 
     def cholesky(self) -> Array:
         """The lower factor of the matrix without its shifts."""
@@ -73,24 +73,62 @@ class Covariance:
             failed_row = int(np.argmax(singular)) + 1 if singular.any() else 0
         if failed_row:
             raise InputError(
-                f"{self.source} is not positive definite (it fails at row {self._kept[failed_row - 1] + 1}). "
+                f"{self.source} is not positive definite (it fails at row {self.kept[failed_row - 1] + 1}). "
                 "Give the total covariance, statistical plus systematic, with no repeated rows."
             )
         return factor
 
     @property
-    def _kept(self) -> Indices:
+    def kept(self) -> Indices:
         return np.arange(len(self.values)) if self.rows is None else self.rows
 
-    def _whiten_own(self, columns: Array) -> Array:
-        if self.values.ndim == 1:
-            return columns / np.sqrt(self.values[self._kept])[:, None]
-        return linalg.solve_triangular(self.cholesky(), columns, lower=True, check_finite=False)
+
+class Whitening:
+    """A covariance, factorised once for all the uses of a fit."""
+
+    def __init__(self, covariance: Covariance):
+        rows, self.diagonal = covariance.kept, covariance.values.ndim == 1
+        self._root = np.sqrt(covariance.values[rows])[:, None] if self.diagonal else covariance.cholesky()
+        self._shifts = None if covariance.shifts is None else self._solve(covariance.shifts[rows], overwrite=True)
+        self.independent = self.diagonal and self._shifts is None
+        if self._shifts is not None:
+            self._strengths, self._axes = np.linalg.eigh(self._shifts.T @ self._shifts)
+
+    def whiten(self, columns: Array) -> Array:
+        """W @ `columns`, where W.T @ W is the inverse of the covariance."""
+        whitened = self._solve(columns)
+        return whitened if self._shifts is None else _without(self._shifts, self._strengths, self._axes, whitened)
+
+    def weigh(self, columns: Array) -> tuple[Array, Array]:
+        """The inverse covariance times the `columns`, and its diagonal. This uses up a dense factor."""
+        weighted = self._solve(self._solve(columns), "T", overwrite=True)
+        shared = np.zeros((len(columns), 0))
+        if self._shifts is not None:  # by Woodbury's identity
+            shared = self._solve(
+                self._shifts @ (self._axes / np.sqrt(1 + np.abs(self._strengths))), "T", overwrite=True
+            )
+            weighted -= shared @ (shared.T @ columns)
+        if self.diagonal:
+            own = self._root[:, 0] ** -2
+        else:
+            inverse = linalg.lapack.dtrtri(self._root, lower=True, overwrite_c=True)[0]
+            own = np.einsum("ij,ij->j", inverse, inverse)
+            del self._root
+        return weighted, own - np.einsum("ij,ij->i", shared, shared)
+
+    def _solve(self, columns: Array, trans: str = "N", overwrite: bool = False) -> Array:
+        if self.diagonal:
+            return np.divide(columns, self._root, out=columns if overwrite else None)
+        return linalg.solve_triangular(self._root, columns, trans, lower=True, check_finite=False)
 
 
 def whiten_low_rank(shifts: Array, columns: Array) -> Array:
     """(I + shifts @ shifts.T)^(-1/2) @ `columns`, without forming the matrix."""
     strengths, axes = np.linalg.eigh(shifts.T @ shifts)
+    return _without(shifts, strengths, axes, columns)
+
+
+def _without(shifts: Array, strengths: Array, axes: Array, columns: Array) -> Array:
     root = np.sqrt(1 + np.maximum(strengths, 0))
     return columns - shifts @ (axes / (root * (1 + root)) @ (axes.T @ (shifts.T @ columns)))
 
@@ -101,6 +139,11 @@ def require_dense_size(size: int) -> None:
             f"A dense covariance of {size} rows is past the limit of {MOST_DENSE_ROWS}: training would need "
             f"{16 * size**2 / 1e9:.0f} GB. Give each row's own error, and the systematics as columns of shifts."
         )
+
+
+def require_few_points(size: int, source: str) -> None:
+    if size > MOST_POINTS:
+        raise InputError(f"{source} has {size} rows, past the limit of {MOST_POINTS}. Bin them in redshift.")
 
 
 def checked_matrix(values: ArrayLike, size: int, source: str) -> Array:

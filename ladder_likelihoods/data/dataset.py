@@ -1,12 +1,11 @@
 """What every kind of data has: a checksum, a table, and a footprint by which it knows its overlaps."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ladder_likelihoods.arrays import Array, Labels
+from ladder_likelihoods.arrays import Array, Indices, Mask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,6 +15,7 @@ class Footprint(ABC):
     """Where a set's measurements come from, in enough detail to recognise them in another set."""
 
     advice = "Remove one of the two, or part them with z_min, z_max or exclude."
+    inferred = True  # the overlap is a judgement, which a user may overrule
 
     @abstractmethod
     def overlap(self, other: "Footprint") -> str | None:
@@ -23,19 +23,29 @@ class Footprint(ABC):
 
 
 @dataclass(frozen=True)
-class Rows(Footprint):
-    """Objects of one `kind`, each known by its redshift and one measured value."""
+class Origin:
+    """Where in which file the rows are, and the heading that each quantity was taken from. Empty for arrays."""
 
-    kind: str
-    names: Labels
-    z: Array
-    values: Array
+    source: str = ""
+    unit: str = "index"
+    lines: Indices | None = None
+    headings: Mapping[str, str] = field(default_factory=dict)
 
-    def overlap(self, other: Footprint) -> str | None:
-        if not isinstance(other, Rows) or other.kind != self.kind:
-            return None
-        same = np.isin(self.z, other.z) & np.isin(self.values, other.values)
-        return f"would count {same.sum()} rows twice, such as {self.names[same][0]}" if same.any() else None
+    def take(self, rows: Indices | Mask) -> "Origin":
+        return self if self.lines is None else replace(self, lines=self.lines[rows])
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {row if self.lines is None else self.lines[row]}"
+
+
+def summary(label: str, z: Array, origin: Origin, cuts: Mapping[str, object], names: Sequence[str] = ()) -> str:
+    """One line on the rows, columns and cuts in use."""
+    listed = f": {', '.join(names)}" if names else ""
+    line = f"Using {len(z)} rows of {label}, from z = {z.min():g} to {z.max():g}{listed}."
+    if origin.headings:
+        line += f" Took {', '.join(f'{role} from {heading}' for role, heading in origin.headings.items())}."
+    made = [f"{name} = {value}" for name, value in cuts.items() if value not in (None, [])]
+    return f"{line} Cuts: {', '.join(made) or 'none'}."
 
 
 class Measurements(ABC):

@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
 from ladder_likelihoods.data.covariance import Covariance, checked_matrix, checked_shifts
-from ladder_likelihoods.data.dataset import Measurements
+from ladder_likelihoods.data.dataset import Measurements, Origin, summary
+from ladder_likelihoods.data.repeats import copies, namesakes
 from ladder_likelihoods.data.selection import in_redshift_range
 from ladder_likelihoods.errors import InputError
 
 MAX_REDSHIFT = 10.0
+_INDEPENDENT = 0.1  # light curves of one supernova have a correlation of about 0.35 in Pantheon+
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Catalogue(Measurements):
     names: Labels
     label: str
     cuts: dict[str, float] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
+    cut_rows: int = 0
 
     def __len__(self) -> int:
         return len(self.z)
@@ -47,13 +51,18 @@ class Catalogue(Measurements):
     def checksum(self) -> str:
         return checksum(self.z, self.m, np.array(self.covariance.checksum.encode()))
 
+    @property
+    def summary(self) -> str:
+        left_out = f" They leave out {self.cut_rows} rows." if self.cut_rows else ""
+        return summary(self.label, self.z, self.origin, self.cuts) + left_out
+
     def columns(self) -> dict[str, Any]:
         name = "mu" if self.holds_moduli else "m"
         return {"name": self.names, "z": self.z, name: self.m, f"{name}_err": np.sqrt(self.covariance.variance)}
 
     def take(self, rows: Indices) -> "Catalogue":
-        covariance = self.covariance.take(rows)
-        return replace(self, z=self.z[rows], m=self.m[rows], covariance=covariance, names=self.names[rows])
+        columns: dict[str, Any] = {"z": self.z[rows], "m": self.m[rows], "names": self.names[rows]}
+        return replace(self, covariance=self.covariance.take(rows), origin=self.origin.take(rows), **columns)
 
     def cut(self, z_min: float | None, z_max: float | None) -> "Catalogue":
         """The rows with z_min <= z <= z_max."""
@@ -61,7 +70,35 @@ class Catalogue(Measurements):
         if not cuts:
             return self
         kept = self.take(np.flatnonzero(in_redshift_range(self.z, z_min, z_max)))
-        return replace(kept, cuts=self.cuts | {key: float(value) for key, value in cuts.items()})
+        made = self.cuts | {key: float(value) for key, value in cuts.items()}
+        return replace(kept, cuts=made, cut_rows=self.cut_rows + len(self) - len(kept))
+
+
+def require_each_once(catalogue: Catalogue, listed: Array) -> None:
+    """Refuse supernovae that are there twice as if independent. `listed` are the magnitudes as they were rounded."""
+    z, variance = catalogue.z, catalogue.covariance.variance
+    scatter = max(np.sqrt(np.abs(np.median(variance))), 1e-6)
+    first, second = copies([z, variance], listed, scatter)
+    if len(first) and _is_noisy(z, listed, scatter):
+        fault, fix = "are the same row", "Remove the copies."
+    else:
+        first, second = namesakes(catalogue.names, z)
+        if not len(first) or np.median(catalogue.covariance.correlation(first, second)) > _INDEPENDENT:
+            return
+        fault = f"are both {catalogue.names[first[0]]}"
+        fix = "Give the covariance that links the light curves of one supernova, or keep one row for each."
+    place = catalogue.origin.place
+    raise InputError(
+        f"{catalogue.label}: {place(first[0])} and {place(second[0])} {fault}, so that supernova is listed twice as "
+        f"if independent ({len(first)} in all), and the errors would be too small. {fix}"
+    )
+
+
+def _is_noisy(z: Array, m: Array, scatter: float) -> bool:
+    """A forecast without noise has the same magnitude wherever it has the same redshift."""
+    _, distinct = np.unique(z, return_index=True)
+    bends = np.abs(np.diff((m - 5 * np.log10(z))[distinct], 2))
+    return bool(np.median(np.append(bends, scatter)) > 0.1 * scatter)
 
 
 def from_arrays(
@@ -92,4 +129,5 @@ def from_arrays(
     else:
         raise InputError(f"errors must hold one positive number for each of the {len(z)} rows.")
     shifts = None if systematics is None else checked_shifts(systematics, len(z), "systematics")
-    return Catalogue(z, m, Covariance(own, shifts=shifts), labels, "arrays")
+    origin = Origin(lines=np.arange(len(z)))
+    return Catalogue(z, m, Covariance(own, shifts=shifts), labels, "arrays", origin=origin)

@@ -4,11 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.archive import Arrays
 from ladder_likelihoods.curve.basis import Basis, leading_term
 from ladder_likelihoods.data.supernovae import Catalogue
+
+_SMOOTHING = 0.3  # in ln z
 
 
 @dataclass(frozen=True)
@@ -29,3 +32,11 @@ def scatter_grid(catalogue: Catalogue) -> Array:
 def residuals(catalogue: Catalogue, basis: Basis, values: Array) -> Array:
     """The magnitudes, less the curve with these values at the knots."""
     return catalogue.m - leading_term(catalogue.z) - basis.spline(values)(np.log1p(catalogue.z))
+
+
+def running_scatter(catalogue: Catalogue, residual: Array) -> Array:
+    """What the network's width head learns, as a running mean: half quoted variance, half squared residual."""
+    grid, typical = scatter_grid(catalogue), catalogue.typical
+    log_z, variance = np.log(catalogue.z[typical]), (catalogue.covariance.variance + residual**2)[typical] / 2
+    means = [special.softmax(-0.5 * ((log_z - centre) / _SMOOTHING) ** 2) @ variance for centre in np.log(grid)]
+    return np.array([grid, np.sqrt(means)])

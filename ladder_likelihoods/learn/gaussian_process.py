@@ -5,19 +5,17 @@ from dataclasses import asdict
 import numpy as np
 from scipy import special
 
-from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.compression import Statistics
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.gp.kernels import Kernel
 from ladder_likelihoods.gp.regression import Observations, Regression
-from ladder_likelihoods.learn.fit import Fit, residuals, scatter_grid
+from ladder_likelihoods.learn.fit import Fit, residuals, running_scatter
 from ladder_likelihoods.learn.settings import MEANS, GPSettings
 
 # The hyperprior is flat in the logarithms of the amplitude, in mag, and of the distance in ln(1+z) at which the
 # correlation falls to a half. Shorter distances give errors on H that injection tests show to be too large.
 _AMPLITUDES = np.geomspace(0.01, 300, 28)
 _HALF_WIDTHS = np.geomspace(0.65, 5.4, 10)
-_SMOOTHING = 0.3  # in ln z
 
 
 def fit_gaussian_process(catalogue: Catalogue, statistics: Statistics, settings: GPSettings) -> Fit:
@@ -39,15 +37,7 @@ def fit_gaussian_process(catalogue: Catalogue, statistics: Statistics, settings:
     return Fit(
         values=values,
         factor=axes * np.sqrt(np.maximum(variances, 0)),
-        scatter_table=_scatter(catalogue, residuals(catalogue, basis, values)),
+        scatter_table=running_scatter(catalogue, residuals(catalogue, basis, values)),
         settings=asdict(settings),
         diagnostics={"amplitude": float(best.amplitude), "length": float(best.lengths[0])},
     )
-
-
-def _scatter(catalogue: Catalogue, residual: Array) -> Array:
-    """What the network's width head learns, as a running mean: half quoted variance, half squared residual."""
-    grid, typical = scatter_grid(catalogue), catalogue.typical
-    log_z, variance = np.log(catalogue.z[typical]), (catalogue.covariance.variance + residual**2)[typical] / 2
-    means = [special.softmax(-0.5 * ((log_z - centre) / _SMOOTHING) ** 2) @ variance for centre in np.log(grid)]
-    return np.array([grid, np.sqrt(means)])

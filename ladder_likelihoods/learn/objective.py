@@ -54,6 +54,12 @@ class Objective:
         rotation, root = linalg.qr(np.vstack([measured, prior.rough]), mode="economic")
         return cls(root, data @ rotation[: len(measured)])
 
+    @classmethod
+    def unperturbed(cls, statistics: Statistics, prior: Prior) -> "Objective":
+        """The loss of one member with no noise and no random function, for the values at the knots."""
+        nothing = np.zeros((1, statistics.basis.size))
+        return cls.build(statistics, prior, Perturbations(nothing, nothing), 0.0)
+
     def distance(self, outputs: Array) -> float:
         """The members' r.m.s. distance from their minima."""
         return float(np.sqrt((self._misfit(outputs) ** 2).sum(axis=1).mean()))

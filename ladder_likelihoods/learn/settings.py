@@ -9,25 +9,46 @@ from ladder_likelihoods.gp.kernels import KERNELS
 MEANS = ("constant", "linear", "quadratic")
 
 
+# Far past anything that changes the curve. Training slows in proportion to each.
+_LIMITS = {"knots": 128, "members": 512, "support": 512, "width": 256}
+
+
+def _require_size(value: object, name: str, least: int, context: str = "") -> None:
+    if whole_number(value, name + context, least) > _LIMITS[name]:
+        raise InputError(f"{name} = {value} is past the limit of {_LIMITS[name]}. More would not change the curve.")
+
+
 @dataclass(frozen=True)
-class Settings:
+class SplineSettings:
+    """The loss."""
+
     knots: int = 24
-    members: int | None = None  # two for each knot, unless given
     roughness: float = 13.0  # the scale of the smoothness prior; larger is freer
+
+    def __post_init__(self) -> None:
+        _require_size(self.knots, "knots", 6)
+        if finite_number(self.roughness, "roughness") <= 0:
+            raise InputError(f"roughness must be positive, not {self.roughness}.")
+
+
+@dataclass(frozen=True)
+class Settings(SplineSettings):
+    """The loss, and the network that minimises it."""
+
+    members: int | None = None  # two for each knot, unless given
     architecture: str = "lstm"
     support: int = 32  # the paper's K: K - 1 support points and the query
     width: int = 16
     max_steps: int = 8000
 
     def __post_init__(self) -> None:
-        whole_number(self.knots, "knots", 6)
+        super().__post_init__()
         # Fewer members cannot span the data noise and the random functions together.
-        whole_number(self.ensemble_size, f"members, with {self.knots} knots,", 2 * self.knots - 2)
+        _require_size(self.ensemble_size, "members", 2 * self.knots - 2, f", with {self.knots} knots,")
         require_choice("architecture", self.architecture, ("lstm", "mlp"))
-        for name in ("support", "width", "max_steps"):
-            whole_number(getattr(self, name), name, 1)
-        if finite_number(self.roughness, "roughness") <= 0:
-            raise InputError(f"roughness must be positive, not {self.roughness}.")
+        _require_size(self.support, "support", 1)
+        _require_size(self.width, "width", 1)
+        whole_number(self.max_steps, "max_steps", 1)
 
     @property
     def ensemble_size(self) -> int:
@@ -41,6 +62,6 @@ class GPSettings:
     mean: str = "constant"  # a polynomial in ln(1+z)
 
     def __post_init__(self) -> None:
-        whole_number(self.knots, "knots", 6)
+        _require_size(self.knots, "knots", 6)
         require_choice("kernel", self.kernel, KERNELS)
         require_choice("mean", self.mean, MEANS)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, checksum
-from ladder_likelihoods.data.dataset import Dataset, Rows
+from ladder_likelihoods.data.dataset import Dataset, Origin
+from ladder_likelihoods.data.overlap import Objects
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,15 @@ class Candles(Dataset):
     observed: Points
     calibrators: int
     label: str
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def checksum(self) -> str:
         return checksum(self.z, *vars(self.observed).values())
 
     @property
-    def footprint(self) -> Rows:
-        return Rows("candles", self.names, self.z, self.observed.x)
+    def footprint(self) -> Objects:
+        return Objects(self.names, self.z, np.column_stack([self.observed.x, self.observed.y]))
 
     def __len__(self) -> int:
         return len(self.z)

@@ -17,8 +17,28 @@ def require_independent_data(model: Any) -> None:
     }
     footprints = {component: footprint for component, footprint in found.items() if isinstance(footprint, Footprint)}
     for (first, one), (second, other) in combinations(footprints.items(), 2):
-        if overlap := one.overlap(other) or other.overlap(one):
-            raise InputError(f"{first} and {second} {overlap}. {_advice(first, second) or one.advice}")
+        overlap = one.overlap(other) or other.overlap(one)
+        if overlap and not (one.inferred and (_declares(first, second) or _declares(second, first))):
+            advice = _advice(first, second) or one.advice + (_way_out(first, second) if one.inferred else "")
+            raise InputError(f"{first} and {second} {overlap}. {advice}")
+
+
+def _declares(component: Any, other: Any) -> bool:
+    """Whether the option `independent_of` names the other component, in full or in short, or its data."""
+    declared = getattr(component, "independent_of", None) or []
+    names = (
+        str(other),
+        str(other).removeprefix("ladder_likelihoods."),
+        getattr(getattr(other, "content", None), "label", ""),
+    )
+    return any(name in names for name in ([declared] if isinstance(declared, str) else declared))
+
+
+def _way_out(first: Any, second: Any) -> str:
+    for ours, other in ((second, first), (first, second)):
+        if "independent_of" in type(ours).get_defaults():
+            return f" If they are independent, give {ours} the option independent_of: [{other}]."
+    return ""
 
 
 def _advice(first: Any, second: Any) -> str | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ladder_likelihoods.components.internals import StockBAO, StockPlikLite, StockSupernovae
 from ladder_likelihoods.curve.overlap import Listed
+from ladder_likelihoods.data.bao import surveys_of
 from ladder_likelihoods.data.bao_overlap import Bins
 from ladder_likelihoods.data.cmb import PlanckSpectra
 from ladder_likelihoods.data.dataset import Footprint
@@ -39,10 +40,13 @@ def stock_misfit(like: Any, chi2: float) -> Misfit | None:
 
 
 def _bins(like: Any, name: str) -> Bins:
-    survey = next((survey for survey in ("DESI", "SDSS") if survey.lower() in name), "")
+    survey = next((survey for survey in ("DESI", "SDSS", "SixdF") if survey.lower() in name), "")
     table = like.data if "z" in getattr(like, "data", ()) else {"z": [like.redshift], "value": [np.nan]}
     z = np.array(table["z"], dtype=float)
     values = np.array(table["value"], dtype=float) if "value" in table else np.full(len(z), np.nan)
+    surveys = np.full(len(z), survey)
+    if not survey and np.shape(getattr(like, "cov", ())) == (len(z), len(z)):
+        surveys = surveys_of(z, values, np.sqrt(np.diag(like.cov)))
     # eBOSS publishes its two Lyman-alpha correlations to be used together.
     family = "eBOSS Lyman-alpha" if "baoplus_ly" in name else ""
-    return Bins(np.array([f"z = {value:g}" for value in z]), z, values, np.full(len(z), survey), family)
+    return Bins(np.array([f"z = {value:g}" for value in z]), z, values, surveys, family)

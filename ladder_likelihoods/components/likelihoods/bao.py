@@ -8,7 +8,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, as_list
-from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
+from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows, packages_of
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, HUBBLE, Distances
 from ladder_likelihoods.components.theories.background import can_derive
 from ladder_likelihoods.data.bao import BAOData, combine, read_bao
@@ -25,22 +25,40 @@ class _BAOLikelihood(GaussianLikelihood):
 
     @classmethod
     def read(cls, options: Options) -> BAOData:
-        parts = [read_bao(source, options["columns"]) for source in as_list(options["data"])]
+        sets = cls._sets(options)
+        return combine(sets, " + ".join(each.label for each in sets))
+
+    @staticmethod
+    def _sets(options: Options) -> list[BAOData]:
+        """The rows that the cuts leave of each set in `data`."""
+        parts = [read_bao(source, options["columns"], packages_of(options)) for source in as_list(options["data"])]
         if not parts:
             raise InputError("No BAO data were given. Set `data` to a name, such as desi_dr2, or to a file.")
         data = combine(parts, " + ".join(part.label for part in parts))
         wanted = as_list(options["observables"])
         keep = kept_rows(options, data.names, data.z, data.of_kinds(wanted) if wanted not in ([], ["all"]) else True)
         kept = np.split(keep, np.cumsum([len(part.z) for part in parts])[:-1])
-        for one, other in combinations([part.take(rows) for part, rows in zip(parts, kept, strict=True)], 2):
-            if overlap := one.footprint.overlap(other.footprint):
-                raise InputError(f"{one.label} and {other.label} {overlap}. {one.footprint.advice}")
-        return data.take(keep)
+        sets = [part.take(rows) for part, rows in zip(parts, kept, strict=True) if rows.any()]
+        for each in sets:
+            each.screen()
+        declared = as_list(options.get("independent_of"))
+        for one, other in combinations(sets, 2):
+            overlap = one.footprint.overlap(other.footprint)
+            if overlap and one.label not in declared and other.label not in declared:
+                raise InputError(
+                    f"{one.label} and {other.label} {overlap}. {one.footprint.advice} If they are independent, say "
+                    f"so with the option independent_of: [{other.label}]."
+                )
+        return sets
 
     def _prepare(self, content: BAOData) -> None:
         self.probe = BAOProbe.of(content)
         self.gaussian, self.sources = self.probe.gaussian, (Distances(self._source, content.z, ANGULAR, HUBBLE),)
-        self._log_kept(content.label, content.names, content.z)
+        self._log_kept(*self._sets(vars(self)))
+
+    @property
+    def _own_cuts(self) -> dict[str, Any]:
+        return {} if self.observables == "all" else {"observables": self.observables}
 
     def get_requirements(self) -> dict[str, Any]:
         return super().get_requirements() | {self.sound_horizon: None}

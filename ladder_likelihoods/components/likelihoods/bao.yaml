@@ -4,6 +4,7 @@ data: desi_dr2
 # all, or some of DM, DH, DV and theta.
 observables: all
 # The headings of your table, where they are not the usual ones, such as {z: zeff}.
+# Positions from 1 serve as well.
 columns:
 # Keep z_min <= z <= z_max, less the rows named in `exclude`, such as [LRG2].
 z_min:
@@ -11,6 +12,8 @@ z_max:
 exclude: []
 # The name of the parameter that holds r_d in Mpc. Sample it, or let a theory compute it.
 sound_horizon: rdrag
+# Components or data sets that this one seems to overlap, but that you know to be independent of it.
+independent_of: []
 # Filled in from the data, so that a run does not resume with other data.
 checksum:
 type: BAO

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 from cobaya.likelihood import Likelihood
+from cobaya.tools import resolve_packages_path
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
 from ladder_likelihoods.components.base import Component, Options, as_list
 from ladder_likelihoods.components.likelihoods.distances import Distances
+from ladder_likelihoods.data.dataset import summary
 from ladder_likelihoods.data.selection import in_redshift_range, not_excluded
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.gaussian import Gaussian, Misfit
@@ -21,6 +23,8 @@ class DataLikelihood(Component, Likelihood, ABC):
     """A likelihood whose `_prepare` lists, in `sources`, the distances that it needs."""
 
     sources: tuple[Distances, ...]
+    # These do not change the posterior, or else the checksum sees that they do.
+    _at_resume_prefer_new = [*Likelihood._at_resume_prefer_new, "independent_of", "eiso"]  # noqa: RUF012
 
     @property
     def count(self) -> int:
@@ -39,10 +43,19 @@ class DataLikelihood(Component, Likelihood, ABC):
         for source in self.sources:
             source.connect(provider)
 
-    def _log_kept(self, label: str, names: Labels, z: Array) -> None:
-        distinct = list(dict.fromkeys(names.tolist()))
-        listed = f": {', '.join(distinct)}" if len(distinct) <= 40 else ""
-        self.mpi_info("Using %d rows of %s, from z = %g to %g%s.", len(z), label, z.min(), z.max(), listed)
+    def _log_kept(self, *sets: Any) -> None:
+        """What was taken from a user's file is a warning, so that even a quiet run shows it."""
+        cuts = {name: getattr(self, name) for name in ("z_min", "z_max", "exclude")} | self._own_cuts
+        for data in sets:
+            names = list(dict.fromkeys(data.names.tolist()))
+            line = summary(
+                data.label, data.z, data.origin, cuts, names if len(names) <= 40 and not data.origin.source else ()
+            )
+            (self.mpi_warning if data.origin.source else self.mpi_info)("%s", line)
+
+    @property
+    def _own_cuts(self) -> dict[str, Any]:
+        return {}
 
 
 class GaussianLikelihood(DataLikelihood):
@@ -60,6 +73,11 @@ class GaussianLikelihood(DataLikelihood):
 
     def misfit(self, chi2: float) -> Misfit:
         return Misfit(chi2 - self.gaussian.floor, min(self.count, len(self.gaussian.target)))
+
+
+def packages_of(options: Options) -> str | None:
+    """A run's own packages folder is not known until its components are built."""
+    return options.get("packages_path") or resolve_packages_path()
 
 
 def kept_rows(options: Options, names: Labels, z: Array, eligible: Mask | bool = True) -> Mask:

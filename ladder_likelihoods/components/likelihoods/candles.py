@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, Labels, Mask, finite_number
+from ladder_likelihoods.arrays import Array, Mask, finite_number
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params, kept_rows
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
+from ladder_likelihoods.data.grb import Bursts
+from ladder_likelihoods.data.quasars import QuasarFluxes
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.probes.gaussian import Misfit
 from ladder_likelihoods.probes.relation import (
@@ -23,13 +25,15 @@ from ladder_likelihoods.probes.relation import (
 
 
 def select_candles(
-    options: Options, label: str, names: Labels, z: Array, observed: Points, eligible: Mask | bool = True
+    options: Options, data: Bursts | QuasarFluxes, observed: Points, eligible: Mask | bool = True
 ) -> Candles:
     """The objects that the cuts leave, split between the curve and the cosmology."""
     require_source(options["source"])
+    label, names, z = data.label, data.names, data.z
     split = finite_number(options["z_split"], "z_split")
     on_curve: Mask = (z < split) & (options["source"] == "ladder")
     keep = kept_rows(options, names, z, eligible)
+    data.screen(keep)
     if options["source"] == "ladder":
         if (keep & on_curve).sum() < 3:
             raise InputError(
@@ -41,7 +45,7 @@ def select_candles(
         keep &= on_curve | bool(options["high_z"])
     rows = np.flatnonzero(keep)[np.argsort(z[keep], kind="stable")]
     points = Points(*(column[rows] for column in vars(observed).values()))
-    return Candles(names[rows], z[rows], points, int(on_curve[rows].sum()), label)
+    return Candles(names[rows], z[rows], points, int(on_curve[rows].sum()), label, data.origin.take(rows))
 
 
 def uniform(low: float, high: float, start: float, step: float, latex: str) -> dict[str, Any]:
@@ -75,7 +79,11 @@ class CandleLikelihood(DataLikelihood):
             Distances(source, z, ANGULAR) for source, z in (("ladder", near), ("cosmology", far)) if z.size
         )
         self._log_redshift = np.log1p(content.z)
-        self._log_kept(content.label, content.names, content.z)
+        self._log_kept(content)
+
+    @property
+    def _own_cuts(self) -> dict[str, Any]:
+        return {"z_split": self.z_split} if self.source == "ladder" and not self.high_z else {}
 
     def get_can_support_params(self) -> list[str]:
         return ["ddr_epsilon", f"{self._names[0]}_z", f"{self._names[1]}_z"]

@@ -2,9 +2,10 @@
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
+from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows, packages_of
 from ladder_likelihoods.components.likelihoods.distances import HUBBLE, Distances, require_source
 from ladder_likelihoods.data.chronometers import HubbleData, read_chronometers
+from ladder_likelihoods.data.packages import find_file
 from ladder_likelihoods.probes.gaussian import Gaussian
 
 
@@ -17,13 +18,16 @@ class Chronometers(GaussianLikelihood):
     @classmethod
     def read(cls, options: Options) -> HubbleData:
         require_source(options["source"])
-        data = read_chronometers(options["data"], options["covariance"], options["columns"])
-        return data.take(kept_rows(options, data.names, data.z))
+        source = find_file(options["data"], packages_of(options), ["cc32"])
+        data = read_chronometers(source, find_file(options["covariance"], packages_of(options)), options["columns"])
+        data = data.take(kept_rows(options, data.names, data.z))
+        data.screen()
+        return data
 
     def _prepare(self, content: HubbleData) -> None:
         self.gaussian = Gaussian.of(content.hubble, content.covariance)
         self.sources = (Distances(self.source, content.z, HUBBLE),)
-        self._log_kept(content.label, content.names, content.z)
+        self._log_kept(content)
 
     def _predict(self, params: Params) -> Array:
         return self.sources[0].hubble()

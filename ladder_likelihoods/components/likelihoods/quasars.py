@@ -4,8 +4,9 @@ from typing import Any
 
 from ladder_likelihoods.arrays import Array, finite_number
 from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.likelihoods.base import Params
+from ladder_likelihoods.components.likelihoods.base import Params, packages_of
 from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles, uniform
+from ladder_likelihoods.data.packages import find_file
 from ladder_likelihoods.data.quasars import read_quasars
 from ladder_likelihoods.probes.quasars import centre, flux_plane, luminosity_plane
 from ladder_likelihoods.probes.relation import Candles, Points
@@ -22,9 +23,9 @@ class Quasars(CandleLikelihood):
 
     @classmethod
     def read(cls, options: Options) -> Candles:
-        quasars = read_quasars(options["data"], options["columns"])
+        quasars = read_quasars(find_file(options["data"], packages_of(options)), options["columns"])
         eligible = quasars.recommended if options["authors_cut"] else True
-        return select_candles(options, quasars.label, quasars.names, quasars.z, flux_plane(quasars), eligible)
+        return select_candles(options, quasars, flux_plane(quasars), eligible)
 
     @classmethod
     def _parameters(cls, options: Options, content: Candles) -> dict[str, Any]:
@@ -38,6 +39,10 @@ class Quasars(CandleLikelihood):
         super()._prepare(content)
         self._pivot = _pivot(self.pivot, content)
         self.mpi_info("qso_beta is log10 L_X at log10 L_UV = %g.", self._pivot)
+
+    @property
+    def _own_cuts(self) -> dict[str, Any]:
+        return super()._own_cuts | {"authors_cut": self.authors_cut}
 
     def _plane(self, luminosity_distance: Array, params: Params, derived: Params) -> Points:
         derived["qso_beta_0"] = params["qso_beta"] - params["qso_gamma"] * self._pivot

@@ -13,11 +13,14 @@ z_split: 1.5
 # With source: ladder, also fit the quasars above z_split, at the cosmology's distances.
 high_z: false
 # The headings of your table, where they are not the usual ones, such as {logFX: logF2keV}.
+# Positions from 1 serve as well.
 columns:
 # Keep z_min <= z <= z_max, less the quasars named in `exclude`.
 z_min:
 z_max:
 exclude: []
+# Components or data sets that this one seems to overlap, but that you know to be independent of it.
+independent_of: []
 # Filled in from the data, so that a run does not resume with other data.
 checksum:
 type: QSO

@@ -10,20 +10,25 @@ import pandas as pd
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 from ladder_likelihoods.errors import InputError
 
-_MISSING_VALUE_FLAGS = (-9.0, -99.0, -999.0, -9999.0)
+_MISSING_VALUE_FLAGS = (-9.0, -9.99, -9.999, -99.0, -99.9, -99.99, -99.999, -999.0, -999.9, -999.99, -9999.0)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_UNIT = re.compile(r"(?<=\w)\s*[(\[].*[)\]]$")
+_BRACKET = re.compile(r"(?<=[\w+-])\s*[(\[].*[)\]]$")
+
+
+class MissingColumn(InputError):
+    """The table lacks a quantity, so it may be of another kind."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns under their headings. `lines` says where in the file each row is, counted in `unit`.
+    """Columns under their headings, with the `units` that the file states. `lines` counts the rows in `unit`.
 
     A quantity is looked up by its spellings. The first is its role, for which `chosen` may name the heading.
     """
 
     source: str
     headings: tuple[str, ...]
+    units: tuple[str, ...]
     column: Callable[[int], Labels]
     lines: Indices
     unit: str = "line"
@@ -34,63 +39,51 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def find(self, spellings: Sequence[str]) -> str | None:
-        """The heading that matches one of the spellings, in any case. Two matches are refused."""
+    def find(self, spellings: Sequence[str], but: Sequence[str | None] = ()) -> str | None:
+        """The heading that matches one of the spellings, with or without its bracket. Two matches are refused."""
         if spellings[0] in self.chosen:
             return self.chosen[spellings[0]]
         wanted = set(map(fold, spellings))
-        matches = [
-            heading for heading in self.headings if fold(heading) in wanted and heading not in self.chosen.values()
-        ]
+        free = (heading for heading in self.headings if heading not in (*self.chosen.values(), *but))
+        matches = [heading for heading in free if {fold(heading), fold(re.sub(r"[()\[\]]", "", heading))} & wanted]
         if len(matches) > 1:
             raise InputError(
                 f"{self.source} has the columns {' and '.join(map(repr, matches))}, which could hold the "
-                f"same quantity. Remove one, or choose with the option columns: {spellings[0]}={matches[0]}."
+                f"same quantity. Remove one, or choose with {columns_option({spellings[0]: matches[0]})}."
             )
         return matches[0] if matches else None
 
-    def require(self, spellings: Sequence[str], meaning: str) -> str:
-        heading = self.find(spellings)
-        if heading is None:
-            raise InputError(
-                f"{self.source} has no column for {meaning}. Name it {' or '.join(map(repr, spellings[:4]))}, or "
-                f"choose one with the option columns: {spellings[0]}=HEADING. It has: {', '.join(self.headings)}."
-            )
-        return heading
+    def require(self, spellings: Sequence[str], meaning: str, but: Sequence[str | None] = ()) -> str:
+        if heading := self.find(spellings, but):
+            return heading
+        raise MissingColumn(
+            f"{self.source} has no column for {meaning}. Name it {' or '.join(map(repr, spellings[:4]))}, or choose "
+            f"one by its heading or position with {columns_option({spellings[0]: 'N'})}. It has: "
+            f"{', '.join(self.headings)}."
+        )
 
     def text(self, heading: str) -> Labels:
         return self.column(self.headings.index(heading))
 
-    def names(self, spellings: Sequence[str], otherwise: Sequence[str]) -> Labels:
-        """The first column of names that the table has, among the spellings."""
-        heading = next(filter(None, (self.find([spelling]) for spelling in spellings)), None)
-        return self.text(heading) if heading else np.array(otherwise, dtype=str)
+    def bracket(self, heading: str) -> str:
+        """What the heading's bracket, and the file's own row of units, say about a column."""
+        return "".join(_BRACKET.findall(heading)).strip() + self.units[self.headings.index(heading)]
 
     def numbers(self, heading: str, positive: bool = False) -> Array:
         """A column as finite floats."""
-        spelt = np.char.replace(self.text(heading), "\N{MINUS SIGN}", "-")
+        spelt = self.text(heading)
         commas = spelt[np.char.find(spelt, ",") >= 0].tolist()
-        if commas and (self.decimal_comma or not (_has_point(spelt) or all(map(_THOUSANDS.fullmatch, commas)))):
+        if commas and (self.decimal_comma or not ("." in "".join(spelt) or all(map(_THOUSANDS.fullmatch, commas)))):
             spelt = np.char.replace(spelt, ",", ".")
-        self.refuse(heading, ~np.isfinite(pd.to_numeric(spelt, errors="coerce")), "is not a plain, finite number")
+        bad = ~np.isfinite(pd.to_numeric(spelt, errors="coerce"))
+        if bad.any():  # Fortran writes its exponents with a D.
+            spelt = np.char.replace(np.char.lower(spelt), "d", "e")
+            bad = ~np.isfinite(pd.to_numeric(spelt, errors="coerce"))
+        self.refuse(heading, bad, "is not a plain, finite number")
         values = spelt.astype(float)
         self.refuse(heading, np.isin(values, _MISSING_VALUE_FLAGS), "marks a missing value")
-        if positive:
-            self.refuse(heading, values <= 0, "must be positive")
+        self.refuse(heading, (values <= 0) & positive, "must be positive")
         return values
-
-    def measured(self, spellings: Sequence[str], meaning: str, positive: bool) -> Array:
-        """A quantity and its error, as two rows."""
-        values = self.numbers(self.require(spellings, meaning), positive)
-        forms = [
-            form.format(name)
-            for name in spellings
-            for form in ("{}_err", "e_{}", "sigma_{}", "err_{}", "d{}", "{}_error")
-        ]
-        heading = self.require(forms, f"the error of {meaning}")
-        errors = self.numbers(heading)
-        self.refuse(heading, errors < 0, "is negative")
-        return np.array([values, errors])
 
     def refuse(self, heading: str, bad: Mask, fault: str) -> None:
         """Stop at the first bad row, naming its line and value."""
@@ -101,16 +94,14 @@ class Table:
                 f"Correct or remove that row ({bad.sum()} in all)."
             )
 
-    def refuse_repeats(self, heading: str, *columns: Array | Labels) -> None:
-        """Stop at a row whose entries in all these columns are those of an earlier one."""
-        repeated = pd.DataFrame(dict(enumerate(columns))).duplicated().to_numpy()
-        self.refuse(heading, repeated, "is in a row that is listed twice, so it would count twice")
 
-
-def _has_point(cells: Labels) -> bool:
-    return bool((np.char.find(cells, ".") >= 0).any())
+def columns_option(choices: Mapping[str, object]) -> str:
+    """A choice of columns, as the command line takes it and as YAML and Python do."""
+    flags = ",".join(f"{role}={heading}" for role, heading in choices.items())
+    quoted = f"'{flags}'" if re.search(r"[^\w=,+-]", flags) else flags
+    return f"--columns {quoted} (in YAML or Python, columns: {dict(choices)})"
 
 
 def fold(heading: str) -> str:
-    """A heading without its case, punctuation and trailing unit."""
-    return re.sub(r"[\s_\-.]", "", _UNIT.sub("", heading)).lower()
+    """A heading without its case, punctuation and trailing bracket. A last sign stays, as in m_err-."""
+    return re.sub(r"[\s_.,]|-(?!$)", "", _BRACKET.sub("", heading)).lower()

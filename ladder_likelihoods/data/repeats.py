@@ -1,0 +1,46 @@
+"""Telling an object that is listed twice from two that agree by chance, as some do in a large, rounded table."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
+
+_FALSE_ALARM = 0.002
+_SAME_REDSHIFT = 0.002
+Pairs = tuple[Indices, Indices]
+
+
+def copies(keys: list[Array], values: Array, scatter: float) -> Pairs:
+    """Pairs of rows with equal `keys` and `values`, if rounding explains far fewer. The first key is the redshift.
+
+    Among rows with equal keys, two values agree by chance with the probability step / (2 sqrt(pi) scatter).
+    """
+    # One sort of the redshifts clears most tables.
+    ordered = np.sort(keys[0])
+    rows = np.flatnonzero(np.isin(keys[0], ordered[1:][np.diff(ordered) == 0]))
+    rows = rows[np.lexsort([column[rows] for column in (values, *keys[::-1])])]
+    alike = np.all([np.diff(key[rows]) == 0 for key in keys], axis=0)
+    equal = alike & (np.diff(values[rows]) == 0)
+    if equal.any():
+        step = next((10.0**-digits for digits in range(7) if np.allclose(values.round(digits), values, 0, 1e-9)), 1e-7)
+        chance = min(step / (2 * np.sqrt(np.pi) * scatter), 0.5)
+        pairs, matches = (_pairs_in_runs(linked) for linked in (alike, equal))
+        if special.pdtrc(equal.sum() - 1, (pairs - matches + 0.3) * chance / (1 - chance)) < _FALSE_ALARM:
+            return rows[:-1][equal], rows[1:][equal]
+    return rows[:0], rows[:0]
+
+
+def namesakes(names: Labels, z: Array) -> Pairs:
+    """Pairs of rows with one name and one redshift. A column with few names holds surveys, and not objects."""
+    codes, distinct = pd.factorize(names)
+    rows = np.flatnonzero((np.bincount(codes)[codes] > 1) & (names != "") & (4 * len(distinct) > len(names)))
+    rows = rows[np.lexsort((z[rows], codes[rows]))]
+    same = (np.diff(codes[rows]) == 0) & (np.diff(z[rows]) < _SAME_REDSHIFT)
+    return np.minimum(rows[:-1], rows[1:])[same], np.maximum(rows[:-1], rows[1:])[same]
+
+
+def _pairs_in_runs(linked: Mask) -> float:
+    """How many pairs there are within the runs of rows that are `linked` to the next."""
+    sizes = np.bincount(np.cumsum(np.append(True, ~linked)))
+    return float((sizes * (sizes - 1) / 2).sum())
