@@ -46,7 +46,7 @@ def execute(args: Namespace) -> None:
     print(catalogue.summary, flush=True)
     curve = train_catalogue(catalogue, args.method, args.seed, clip=args.clip, progress=not args.quiet, **settings)
     if clipped := curve.provenance.get("clipped"):
-        print(f"Left out {len(clipped)} outliers:", *clipped, sep="\n  ")
+        print(f"Outliers left out ({len(clipped)}):", *clipped, sep="\n  ")
     curve.save(args.output)
     print(f"Wrote {args.output}, valid from z = {curve.z_min:g} to {curve.z_max:g}.")
     print(f"chi2 = {curve.provenance['diagnostics']['chi2']:.1f} for {curve.statistics.count} rows.")

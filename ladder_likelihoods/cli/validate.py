@@ -12,14 +12,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         "studies",
         nargs="*",
         metavar="STUDY",
-        help="injection, stability, baselines, ablations, paper, assumptions, check, dark_energy (the default is "
-        "all these), or emulator",
+        help="injection, screening, stability, baselines, ablations, paper, assumptions, check, dark_energy (the "
+        "default is all these), or emulator",
     )
     parser.add_argument(
         "-o", "--output", type=user_path, default=Path("validation"), metavar="DIR", help="default: %(default)s"
     )
-    parser.add_argument("--quick", action="store_true", help="a few mocks and splits: minutes in place of an hour")
-    parser.add_argument("--method", choices=("ladder", "gp"), help="train with this method alone")
+    parser.add_argument("--quick", action="store_true", help="a few mocks and splits: much faster")
+    parser.add_argument(
+        "--method", choices=("ladder", "spline", "gp"), help="train with this alone (default: spline and gp)"
+    )
     add_parallel_options(parser)
     add_packages_path(parser)
 
@@ -29,7 +31,7 @@ def execute(args: Namespace) -> None:
     from ladder_likelihoods.validation import DEFAULT_STUDIES, validate
     from ladder_likelihoods.validation.study import Packages, Plan
 
-    plan = Plan(args.quick, (args.method,) if args.method else ("ladder", "gp"), Packages(args.packages_path))
+    plan = Plan(args.quick, (args.method,) if args.method else ("spline", "gp"), Packages(args.packages_path))
     for table in validate(args.studies or DEFAULT_STUDIES, plan, args.output, args.jobs, not args.quiet):
         print(f"\n{table.text()}\n", flush=True)
     print(f"The tables and figures are in {args.output}.")

@@ -15,6 +15,7 @@ from ladder_likelihoods.data.bao_overlap import SAME_BIN, Bins
 from ladder_likelihoods.data.columns import Columns, Quantity, redshift
 from ladder_likelihoods.data.covariance import Covariance, invert, require_few_points
 from ladder_likelihoods.data.dataset import Dataset, Measurements, Origin
+from ladder_likelihoods.data.expansion import ROUGHNESS
 from ladder_likelihoods.data.io.matrix_files import read_matrix
 from ladder_likelihoods.data.io.table import MissingColumn, Table, fold
 from ladder_likelihoods.data.io.table_files import read_table
@@ -85,7 +86,7 @@ class BAOData(Dataset, Measurements):
             return
         central, changes = log_observables(data.z, data.observables, data.rs_fid)
         residuals = np.log(data.values) - central
-        covariance = Covariance(data.covariance / np.outer(data.values, data.values))
+        covariance = Covariance(data.covariance / np.outer(data.values, data.values) + ROUGHNESS**2 * np.eye(len(data)))
         found = find_outliers(
             lambda rows: linear_pulls(residuals[rows], changes[rows], covariance.take(rows)), np.arange(len(data)), 0
         )

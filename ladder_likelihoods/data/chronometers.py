@@ -9,7 +9,7 @@ from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum
 from ladder_likelihoods.data.columns import Columns, Quantity, redshift
 from ladder_likelihoods.data.covariance import Covariance, require_few_points
 from ladder_likelihoods.data.dataset import Dataset, Measurements, Origin
-from ladder_likelihoods.data.expansion import log_hubble
+from ladder_likelihoods.data.expansion import ROUGHNESS, log_hubble
 from ladder_likelihoods.data.io.table_files import read_table
 from ladder_likelihoods.data.outliers import find_outliers, linear_pulls, refuse_outliers
 from ladder_likelihoods.data.overlap import Rates
@@ -21,7 +21,7 @@ _REDSHIFT = redshift("zeff")
 _RATE = Quantity("H(z)", ("H", "Hz", "Hubble"), "km|sec|mpc|[zs1]")
 # H / (1+z) is near 65 km/s/Mpc in any sample.
 _PLAUSIBLE_RATE = (20, 200)
-_TINY_ERROR = 0.03  # as a share of H
+_TINY_ERROR = 3.0  # km/s/Mpc
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ class HubbleData(Dataset, Measurements):
     def screen(self) -> None:
         """Refuse rows that are far from the smooth H(z) through the others."""
         central, changes = log_hubble(self.z)
-        rate, covariance = np.exp(central), Covariance(self.covariance)
+        rate = np.exp(central)
+        covariance = Covariance(self.covariance + np.diag((ROUGHNESS * rate) ** 2))
 
         def pulls(rows: Indices) -> Array:
             return linear_pulls((self.hubble - rate)[rows], (rate[:, None] * changes)[rows], covariance.take(rows))

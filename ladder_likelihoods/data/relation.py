@@ -37,4 +37,10 @@ def relation_outliers(relation: Relation, z: Array, x: Array, y: Array, rows: In
         tail = special.stdtr(len(rows) + 20, -np.abs(found) / spread)
         return np.sign(found) * np.where(tail > 1e-12, -special.ndtri(tail), np.maximum(np.abs(found) / spread, 7))
 
-    return find_outliers(pulls, rows, 2)
+    found = find_outliers(pulls, rows, 2)
+    if found.rows.size or len(rows) < 10:
+        return found
+    # An object far nearer than the rest has a long lever, and few are, so 3 sigma is already too much for it.
+    all_pulls = pulls(rows)
+    lonely = (z[rows] < 0.7 * np.sort(z[rows])[2]) & (np.abs(all_pulls) > 3)
+    return Outliers(rows[lonely], all_pulls[lonely])

@@ -23,7 +23,8 @@ def copies(keys: list[Array], values: Array, scatter: float) -> Pairs:
     alike = np.all([np.diff(key[rows]) == 0 for key in keys], axis=0)
     equal = alike & (np.diff(values[rows]) == 0)
     if equal.any():
-        step = next((10.0**-digits for digits in range(7) if np.allclose(values.round(digits), values, 0, 1e-9)), 1e-7)
+        rounded = (digits for digits in range(7) if np.median(np.abs(values.round(digits) - values)) < 1e-9)
+        step = 10.0 ** -next(rounded, 7)
         chance = min(step / (2 * np.sqrt(np.pi) * scatter), 0.5)
         pairs, matches = (_pairs_in_runs(linked) for linked in (alike, equal))
         if special.pdtrc(equal.sum() - 1, (pairs - matches + 0.3) * chance / (1 - chance)) < _FALSE_ALARM:

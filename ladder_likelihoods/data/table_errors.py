@@ -23,7 +23,7 @@ def table_covariance(
 ) -> Covariance:
     """The covariance of the column `heading`. `add_errors` is None for data that have no such option.
 
-    No survey has an error below `tiny`, which is a share of the `values` if they are given.
+    No survey has an error below `tiny`. Given the `values`, the errors may be in percent.
     """
     if add_errors and path is None:
         raise InputError("--add-errors adds the table's errors to a matrix. Give --covariance too.")
@@ -36,7 +36,7 @@ def table_covariance(
         headings = []
     errors = columns.errors(quantity, headings, values, positive=path is None) if headings else np.zeros(0)
     if used and errors.all():
-        columns.refuse_tiny_errors(headings[0], errors if values is None else errors / values, tiny)
+        columns.refuse_tiny_errors(headings[0], errors, tiny)
     if path is None:
         return Covariance(errors**2, f"The column '{headings[0]}'")
     matrix = read_matrix(path, len(columns.table))

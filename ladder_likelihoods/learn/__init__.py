@@ -64,7 +64,7 @@ def train(
     require_each_once(catalogue, catalogue.m)
     curve = train_catalogue(catalogue, method, seed, clip=clip, progress=progress, **settings)
     if progress and (clipped := curve.provenance.get("clipped")):
-        print(f"Left out {len(clipped)} outliers:", *clipped, sep="\n  ", file=sys.stderr)
+        print(f"Outliers left out ({len(clipped)}):", *clipped, sep="\n  ", file=sys.stderr)
     return curve
 
 

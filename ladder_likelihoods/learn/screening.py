@@ -53,7 +53,7 @@ def screen(catalogue: Catalogue, loss: SplineSettings, clip: bool) -> tuple[Samp
         )
     if count and not clip:
         raise InputError(
-            f"{catalogue.label} has {count} rows that are far from the curve through the others, and would bend it:\n"
+            f"{catalogue.label} has rows that are far from the curve through the others ({count} in all):\n"
             f"{found.listed(*rows)}\nCorrect them, or leave them out with --clip (clip=True in Python)."
         )
     if count:

@@ -15,20 +15,14 @@ from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.learn.split import hold_out
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import HISTORIES
-from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn
+from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, learn
 
-_NETWORKS: dict[str, dict[str, Any]] = {
-    "MLP, K = 1": {"architecture": "mlp", "support": 1},
-    "MLP, K = 32": {"architecture": "mlp", "support": 32},
-    "LADDER": {},
-}
 # The paper's MSE and smoothness.
 _PUBLISHED = {
     "kNN": "0.0221, 90.7",
     "SVR": "0.0194, 3.11",
-    "MLP, K = 1": "0.0222, 2.22",
-    "MLP, K = 32": "0.0205, 89.0",
     "LADDER": "0.0185, 2.30",
+    "spline": "0.0185, 2.30 (LADDER)",
 }
 _GRID = np.linspace(0.3, 2.0, 171)
 
@@ -36,27 +30,23 @@ _GRID = np.linspace(0.3, 2.0, 171)
 def jobs(plan: Plan) -> dict[Any, Job]:
     if find_spec("sklearn") is None:
         raise InputError('The baselines need scikit-learn. In the checkout, run: pip install ".[validate]"')
-    networks = [] if "ladder" not in plan.methods else ["LADDER"] if plan.quick else list(_NETWORKS)
-    models = ["kNN", "SVR", *networks, *(["GP"] if "gp" in plan.methods else [])]
+    models = ["kNN", "SVR", *plan.methods]
     splits = range(2 if plan.quick else 10)
     return {
-        (model, split): partial(score, plan.packages, model, split, **_NETWORKS.get(model, {}))
+        (METHOD_NAMES.get(model, model), split): partial(score, plan.packages, model, split)
         for model in models
         for split in splits
     }
 
 
-def score(packages: Packages, model: str, split: int, **settings: Any) -> Result:
+def score(packages: Packages, model: str, split: int) -> Result:
     """The mean squared error on the held-out fifth, and the monotonicity and smoothness (eq. 13) of the curve."""
     catalogue = packages.catalogue("pantheon")
     _, held = hold_out(catalogue, 0.2, np.random.default_rng(split))
     # No method is asked to extrapolate.
     held = np.setdiff1d(held, [catalogue.z.argmin(), catalogue.z.argmax()])
     training = catalogue.take(np.setdiff1d(np.arange(len(catalogue)), held))
-    if model in ("kNN", "SVR"):
-        predict = _regressor(model, training)
-    else:
-        predict = learn(training, "gp" if model == "GP" else "ladder", split, **settings).magnitude
+    predict = _regressor(model, training) if model in ("kNN", "SVR") else learn(training, model, split).magnitude
     return {
         "mse": np.mean((predict(catalogue.z[held]) - catalogue.m[held]) ** 2),
         "monotonicity": stats.spearmanr(_GRID, predict(_GRID)).statistic,
@@ -90,9 +80,7 @@ def report(results: Results) -> Report:
         }
         for model in models
     }
-    best = min(
-        ("kNN", "SVR", *(set(models) & {"MLP, K = 1", "MLP, K = 32"})), key=lambda model: scores[model]["mse"].mean()
-    )
+    best = min(("kNN", "SVR"), key=lambda model: scores[model]["mse"].mean())
     rows = []
     for model, found in scores.items():
         excess = 1e3 * (found["mse"] - scores[best]["mse"])

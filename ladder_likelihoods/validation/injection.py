@@ -7,59 +7,67 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.consistency.calibration import calibrate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve import geometry
+from ladder_likelihoods.data.covariance import Whitening
 from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.learn import reconstruct, settings_of
+from ladder_likelihoods.learn.sample import Sample
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.histories import HISTORIES, MB, RDRAG
-from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, learn, mock_desi
+from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, mock_desi
 
 Z = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.25, 1.5, 2.0, 2.33])
 _QUANTITIES = ("m", "H", "r_d")
-# Noisy mocks of each history. Mock 0 comes on top, and has no noise. A GP is 50 times cheaper to fit.
-_MOCKS = {"ladder": 12, "gp": 60}
-_QUICK_MOCKS = {"ladder": 1, "gp": 3}
-_QUICK_HISTORIES = ("LCDM", "matter only")
+# Noisy mocks of each history. Mock 0 comes on top, and has no noise. The spline gives the network's curve, so its
+# 1002 smooth mocks test both.
+_MOCKS = {"ladder": 12, "spline": 167, "gp": 60}
+_QUICK_MOCKS = {"ladder": 1, "spline": 20, "gp": 3}
 
 
 def jobs(plan: Plan) -> dict[Any, Job]:
+    counts = _QUICK_MOCKS if plan.quick else _MOCKS
     return {
-        (method, history, mock): partial(_inject, plan.packages, method, history, mock)
+        (method, name): partial(inject, plan.packages, method, name, counts[method])
         for method in plan.methods
-        for history in (_QUICK_HISTORIES if plan.quick and method == "ladder" else HISTORIES)
-        for mock in range(1 + (_QUICK_MOCKS if plan.quick else _MOCKS)[method])
+        for name in HISTORIES
     }
 
 
-def _inject(packages: Packages, method: str, name: str, mock: int) -> Result:
-    """The pulls (estimate - truth) / error. The two methods meet the same noise."""
-    catalogue, history = packages.catalogue("pantheonplus"), HISTORIES[name]
-    rng = np.random.default_rng([list(HISTORIES).index(name), mock])
-    noise = catalogue.covariance.cholesky() @ rng.standard_normal(len(catalogue)) if mock else 0
-    curve = learn(replace(catalogue, m=history.magnitude(catalogue.z) + noise), method, seed=mock)
-    fit = calibrate(curve, BAOProbe.of(mock_desi(history, rng if mock else None)), MB)
-    # An interval of H is one of D_H = c / H, which is nearly Gaussian and stays finite where the curve turns over.
-    x, level, slope = np.log1p(Z), curve.basis.design(Z), curve.basis.design(Z, 1)
-    draws = curve.values + rng.standard_normal((20_000, curve.basis.size)) @ curve.modes.T
-    radial = geometry.curve_distances(x, draws @ level.T, draws @ slope.T, MB)[1]
-    return {
-        "m": (curve.magnitude(Z) - history.magnitude(Z)) / curve.error(Z),
-        "H": (SPEED_OF_LIGHT / history.hubble(Z) - np.median(radial, axis=0)) / radial.std(axis=0),
-        "r_d": [(fit.rdrag - RDRAG) / fit.rdrag_error],
-    }
+def inject(packages: Packages, method: str, name: str, count: int) -> Result:
+    """The pulls (estimate - truth) / error, with a row for each mock. Every method meets the same noise."""
+    catalogue, history, settings = packages.catalogue("pantheonplus"), HISTORIES[name], settings_of(method, {})
+    factor, whitening = catalogue.covariance.cholesky(), Whitening(catalogue.covariance)
+    truth, true_m, true_radial = (
+        history.magnitude(catalogue.z),
+        history.magnitude(Z),
+        SPEED_OF_LIGHT / history.hubble(Z),
+    )
+    desi, pulls = mock_desi(history), []
+    for mock in range(1 + count):
+        rng, noisy = np.random.default_rng([list(HISTORIES).index(name), mock]), mock > 0
+        rows = replace(catalogue, m=truth + factor @ (noisy * rng.standard_normal(len(catalogue))))
+        curve = reconstruct(Sample.of(rows, settings.knots, whitening), method, settings, seed=mock)
+        bao = rng.multivariate_normal(desi.values, desi.covariance, method="cholesky") if noisy else desi.values
+        fit = calibrate(curve, BAOProbe.of(replace(desi, values=bao)), MB)
+        # An interval of H is one of D_H = c / H, which is nearly Gaussian and stays finite where the curve turns over.
+        x, level, slope = np.log1p(Z), curve.basis.design(Z), curve.basis.design(Z, 1)
+        draws = curve.values + rng.standard_normal((5000, curve.basis.size)) @ curve.modes.T
+        radial = geometry.curve_distances(x, draws @ level.T, draws @ slope.T, MB).hubble_distance
+        pulls.append(
+            {
+                "m": (curve.magnitude(Z) - true_m) / curve.error(Z),
+                "H": (true_radial - np.median(radial, axis=0)) / radial.std(axis=0),
+                "r_d": [(fit.rdrag - RDRAG) / fit.rdrag_error],
+            }
+        )
+    return {quantity: np.array([pull[quantity] for pull in pulls]) for quantity in _QUANTITIES}
 
 
-def report(results: Results) -> Report:
-    methods = list(dict.fromkeys(method for method, _, _ in results))
-    pulls = {
-        (method, name): {
-            q: np.array([r[q] for key, r in results.items() if key[:2] == (method, name)]) for q in _QUANTITIES
-        }
-        for method, name, _ in results
-    }
+def report(pulls: Results) -> Report:
+    methods = list(dict.fromkeys(method for method, _ in pulls))
     coverage, bias = [], []
     for method in methods:
         names = [name for name in HISTORIES if (method, name) in pulls]
@@ -83,7 +91,7 @@ def report(results: Results) -> Report:
     )
 
 
-def _figure(pulls: dict[tuple[str, str], dict[str, Array]], methods: list[str]) -> Figure:
+def _figure(pulls: Results, methods: list[str]) -> Figure:
     figure = Figure(figsize=(1.5 + 4.5 * len(methods), 6), layout="constrained")
     panels = figure.subplots(2, len(methods), sharex=True, sharey=True, squeeze=False)
     for (method, name), pull in pulls.items():

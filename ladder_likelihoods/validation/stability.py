@@ -1,4 +1,4 @@
-"""How the Pantheon+ curve and its r_d move with the seed, the knots, the ensemble, the prior and the method."""
+"""How the Pantheon+ curve and its r_d move with the knots, the prior and the method."""
 
 from functools import partial
 from typing import Any
@@ -16,12 +16,8 @@ from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Re
 
 _Z = np.geomspace(0.01, 2.33, 60)
 _CHANGES: dict[str, list[dict[str, Any]]] = {
-    "ladder": [
-        *({"seed": seed} for seed in (1, 2, 3, 4)),
-        *({"knots": knots} for knots in (16, 32)),
-        *({"members": members} for members in (64, 96)),
-        *({"roughness": roughness} for roughness in (6.5, 26)),
-    ],
+    "ladder": [{"seed": 1}],
+    "spline": [{}, {"knots": 16}, {"knots": 32}, {"roughness": 6.5}, {"roughness": 26}],
     "gp": [{}, {"kernel": "matern52"}, {"kernel": "squared_exponential"}, {"kernel": "compact"}, {"mean": "quadratic"}],
 }
 

@@ -14,13 +14,14 @@ from ladder_likelihoods.data.bao import BAOData, read_bao
 from ladder_likelihoods.data.catalogues import read_catalogue
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.jobs import Result
-from ladder_likelihoods.learn import train_catalogue
+from ladder_likelihoods.learn import reconstruct, settings_of
+from ladder_likelihoods.learn.sample import Sample, in_order
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.histories import RDRAG, History
 
 Results = Mapping[Any, Result]
-METHOD_NAMES = {"ladder": "LADDER", "gp": "GP"}
+METHOD_NAMES = {"ladder": "LADDER", "spline": "spline", "gp": "GP"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ class Report:
 
 
 def learn(catalogue: Catalogue, method: str, seed: int = 0, **settings: Any) -> Reconstruction:
-    return train_catalogue(catalogue, method, seed, progress=False, **settings)
+    """Without screening, which would refuse a few clean mocks in a thousand, and so bias a study."""
+    chosen = settings_of(method, settings)
+    return reconstruct(Sample.of(in_order(catalogue), chosen.knots), method, chosen, seed)
 
 
 def mock_desi(history: History, rng: np.random.Generator | None = None, rdrag: float = RDRAG) -> BAOData:

@@ -32,7 +32,9 @@ _SUMMARY = r"(?i)(grand )?(total|sum|mean|average|median)s?:?"
 def text_pieces(path: PathLike) -> Iterator[str]:
     """Whole lines of a file, which may be compressed, some 30 MB at a time."""
     try:
-        with get_handle(as_input(path).absolute(), "r", encoding="utf-8-sig", errors="replace") as opened:
+        with get_handle(
+            as_input(path).absolute(), "r", encoding="utf-8-sig", errors="replace", compression="infer"
+        ) as opened:
             while text := opened.handle.read(1 << 25) + opened.handle.readline():
                 if "\0" in text:
                     kind = _BINARY.get(text[:3]) or _BINARY.get(text[:2], "binary, or UTF-16 text")
@@ -151,6 +153,8 @@ def _header(
             headings = split(above[index].lstrip(" ").removeprefix("#"), own)
             if headings[width:] == ["biascor"]:  # CosmoMC's supernova tables name this column but lack it.
                 headings.pop()
+            if re.match(r"#\w", above[index]) and len(headings) == width + 1 and headings[1] == key[0]:
+                headings.pop(0)  # a tag, as in '#CC z Hz errHz'
             folded = set(map(fold, headings))
             # In a format with fixed columns, a comment is a header only if it names the first two.
             remark = layouts and "#" in above[index][:2] and not folded.issuperset(map(fold, layouts[0][:2]))
