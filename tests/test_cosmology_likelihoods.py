@@ -28,6 +28,7 @@ from scipy.integrate import quad
 from scipy.stats import norm
 from test_grb import BURSTS, energy_plane
 
+import ladder_likelihoods as ll
 from ladder_likelihoods.cosmology.recombination import DISTANCE_Z, HUBBLE_Z
 from ladder_likelihoods.data.chronometers import read_chronometers, shared_systematics
 from ladder_likelihoods.probes.cmb import EarlyUniverse, shift_parameters
@@ -118,7 +119,7 @@ def test_the_early_prior_is_a_gaussian_in_cambs_parameters():
     assert chi2s(cosmology_model({CMB: None}, PLANCK), {})[CMB] == pytest.approx(expected, abs=0.05)
 
 
-def test_the_shift_parameters_follow_the_definitions_of_chen_et_al():
+def test_the_shift_parameter_follows_the_definition_of_chen_et_al():
     baryons, matter, H0 = 0.02236, 0.1432, 67.3
     omegam = matter / (H0 / 100) ** 2
     omegar = omegam / (1 + 2.5e4 * matter * (2.7255 / 2.7) ** -4)
@@ -129,14 +130,26 @@ def test_the_shift_parameters_follow_the_definitions_of_chen_et_al():
         return (omegar + omegam * a + (1 - omegam - omegar) * a**4) ** -0.5
 
     distance = quad(conformal, a_star, 1)[0]
-    horizon = quad(lambda a: conformal(a) / np.sqrt(3 * (1 + 3e4 * baryons * a)), 0, a_star)[0]
     truth = camb.get_background(camb.set_params(H0=H0, ombh2=baryons, omch2=matter - baryons - 0.000644))
     universe = EarlyUniverse(
         baryons, matter, truth.hubble_parameter(HUBBLE_Z), truth.comoving_radial_distance(DISTANCE_Z)
     )
     found = shift_parameters(universe)
     assert found["R"] == pytest.approx(np.sqrt(omegam) * distance, abs=1e-4)
-    assert found["l_A"] == pytest.approx(np.pi * distance / horizon, abs=0.01)
+
+
+def test_plancks_own_acoustic_scale_gives_the_published_l_A():
+    """The baryon loading is tuned, so only numbers from outside can test it: Planck 2018 VI, table 2."""
+    truth = camb.get_background(camb.set_params(cosmomc_theta=0.0104090, ombh2=0.02236, omch2=0.1202))
+    hubble, transverse = truth.hubble_parameter(HUBBLE_Z), truth.comoving_radial_distance(DISTANCE_Z)
+    found = shift_parameters(EarlyUniverse(0.02236, 0.02236 + 0.1202 + 0.000644, hubble, transverse))
+    # Chen et al. give 301.471 +- 0.090. The true loading would miss it by over 4 sigma.
+    assert found["l_A"] == pytest.approx(301.471, abs=0.090 / 2)
+
+
+def test_the_credits_name_the_sources_of_the_priors():
+    assert "2112.04510" in ll.LadderDistances.get_bibtex()
+    assert "2503.14738" in ll.CompressedCMB.get_bibtex()
 
 
 def test_the_shift_parameters_give_back_plancks_lcdm():

@@ -1,10 +1,13 @@
 """Runs that would count data twice stop at set-up, and runs that would not are left alone."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from cobaya.log import LoggedError
+from cobaya.yaml import yaml_load
 from helpers import AMATI, BAO, CALIBRATION, CC, CMB, GRB, LADDER, PLANCK, SN, cosmology_model, ladder_model, point
 
 import ladder_likelihoods as ll
@@ -57,7 +60,7 @@ def test_bao_against_both_the_curve_and_the_cosmology_are_refused():
 
 def test_the_same_bursts_twice_are_refused():
     likelihoods = {GRB: None} | again(GRB, source="cosmology", output_params=[])
-    with pytest.raises(LoggedError, match="would count 27 rows twice"):
+    with pytest.raises(LoggedError, match="would count 25 rows twice"):
         cosmology_model(likelihoods, PLANCK | AMATI, other_theories=CURVE)
 
 
@@ -97,3 +100,71 @@ def test_a_renamed_copy_is_recognised_and_another_survey_is_not(curve, tmp_path)
 def test_pantheon_is_found_inside_pantheonplus(curve):
     # Shah et al. 2024 count 753 of the 1701 light curves as new.
     assert 800 < shared_rows(Sightings.trained(ll.load("pantheon")), Sightings.trained(curve)).sum() < 1100
+
+
+def saved(tmp_path, text):
+    (path := Path(tmp_path, "mine.txt")).write_text(text)
+    return str(path)
+
+
+@pytest.mark.parametrize(
+    "file", ["desi_2024_gaussian_bao_ALL_GCcomb_mean.txt", "desi_2024_gaussian_bao_LRG_GCcomb_z0.4-0.6_mean.txt"]
+)
+def test_a_release_by_path_overlaps_as_it_does_by_name(packages, file):
+    for likelihoods in ({BAO: {"data": ["desi_dr2", f"bao_data/{file}"]}}, {BAO: {"data": file}, "bao.desi_dr2": None}):
+        with pytest.raises(LoggedError, match="would count twice"):
+            cosmology_model(likelihoods, PLANCK, packages)
+
+
+def test_another_surveys_file_at_the_same_redshift_runs_as_it_does_by_name(packages):
+    boss = {"measurements_file": "sdss_DR12Consensus_bao.dat", "cov_file": "BAO_consensus_covtot_dM_Hz.txt"}
+    by_path, by_name = (
+        cosmology_model({BAO: {"data": ["desi_dr2", data]}}, PLANCK, packages).logpost([])
+        for data in (boss | {"rs_fid": 147.78}, "sdss_dr12")
+    )
+    assert by_path == pytest.approx(by_name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "listed"),
+    [
+        (BAO, "0.934 21.4 0.3 DM_over_rs\n", True),
+        (BAO, "0.93 21.4 0.3 DM_over_rs\n", False),
+        (CC, "z H H_err\n0.5929 101 14\n", False),
+        (CC, "z H H_err\n0.09 72 11\n0.17 80 9\n0.27 81 12\n", False),
+    ],
+)
+def test_another_analysis_of_the_same_galaxies_is_refused_until_declared_independent(tmp_path, name, text, listed):
+    path = saved(tmp_path, text)
+
+    def build(**options):
+        both = (
+            {name: {"data": ["desi_dr2", path], **options}}
+            if listed
+            else {name: None} | again(name, data=path, **options)
+        )
+        return cosmology_model(both, PLANCK)
+
+    with pytest.raises(LoggedError, match="twice") as refusal:
+        build()
+    advice = yaml_load(re.search(r"independent_of: \[.*\]", str(refusal.value))[0])
+    apart = sum(cosmology_model({name: options}, PLANCK).logpost([]) for options in (None, {"data": path}))
+    assert build(**advice).logpost([]) == pytest.approx(apart)
+
+
+def test_a_new_chronometer_runs_in_either_order(tmp_path):
+    # One of the 32 has this redshift, and another this H.
+    mine = again(CC, data=saved(tmp_path, "z H H_err\n0.4 83 9\n"))
+    first, second = (cosmology_model(both, PLANCK).logpost([]) for both in (mine | {CC: None}, {CC: None} | mine))
+    assert first == pytest.approx(second)
+
+
+@pytest.mark.parametrize("change", ["renamed", "remeasured", "anonymous and remeasured"])
+def test_bursts_are_recognised_by_their_names_or_their_numbers(tmp_path, change):
+    table = ll.data("a118").to_frame().iloc[::-3]
+    table = table.assign(name="GRB " + table["name"], Ep=table["Ep"] * (1.1 if "remeasured" in change else 1))
+    table = table if change == "remeasured" else table.drop(columns="name")
+    mine = again(GRB, data=saved(tmp_path, table.to_csv(index=False)), source="cosmology", output_params=[])
+    likelihoods = {GRB: {"source": "cosmology"}} | mine
+    with pytest.raises(LoggedError, match="rows twice"):
+        cosmology_model(likelihoods, PLANCK | AMATI)

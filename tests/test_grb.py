@@ -4,12 +4,12 @@ import astropy.units as u
 import numpy as np
 import pytest
 from cobaya.log import LoggedError
-from helpers import GRB, MB, chi2s, ladder_model, point
+from helpers import GRB, MB, chi2s, ladder_model, laplace, point
 from scipy.stats import norm
 
 from ladder_likelihoods.data.grb import read_bursts
 
-BURSTS = read_bursts("a118")
+BURSTS = read_bursts("a118_vetted")
 RELATION = {"Mb": MB, "amati_a": 5.1, "amati_b": 1.2}
 
 
@@ -27,24 +27,31 @@ def test_the_likelihood_matches_one_written_in_energies(curve, method):
     model = ladder_model({GRB: {"method": method}}, RELATION | scatter)
     result = model.logposterior(point(model), as_dict=True)
     keep = BURSTS.z < 1.5
-    assert keep.sum() == 27
+    assert keep.sum() == 25
     x, y, x_error, y_error = energy_plane(curve.luminosity_distance(BURSTS.z[keep], Mb=MB), keep)
     width = np.sqrt(0.4**2 + y_error**2 + 1.2**2 * x_error**2)
     expected = norm.logpdf(y, result["derived"]["amati_a_iso"] + 1.2 * x, width).sum()
     if method == "reichart":
-        expected += 27 / 2 * np.log(1 + 1.2**2)
+        expected += 25 / 2 * np.log(1 + 1.2**2)
         assert result["derived"]["amati_sigma"] == pytest.approx(0.4)
     assert result["loglikes"][GRB] == pytest.approx(expected, abs=1e-8)
 
 
 def test_reichart_gives_the_reference_slope():
-    model = ladder_model({GRB: {"method": "reichart"}}, {"Mb": MB}, modes=0)
+    model = ladder_model({GRB: {"data": "a118", "method": "reichart"}}, {"Mb": MB}, modes=0)
     low, high = np.array([4.4, 0.3, 0, 0]), np.array([5.6, 3.6, 0.7, 1.2])
     samples = np.random.default_rng(0).uniform(low, high, (40_000, 4))
     weights = np.exp([model.logpost(sample) for sample in samples])
     slope = np.average(samples[:, 1], weights=weights)
     assert slope == pytest.approx(1.7, abs=0.1)
     assert np.sqrt(np.average((samples[:, 1] - slope) ** 2, weights=weights)) == pytest.approx(0.3, abs=0.05)
+
+
+@pytest.mark.parametrize(("options", "slope", "error"), [({}, 1.486, 0.231), ({"data": "a118"}, 1.148, 0.181)])
+def test_the_default_sample_lacks_the_bursts_that_flatten_the_slope(options, slope, error):
+    fit = laplace(ladder_model({GRB: options}, {"Mb": MB}), amati_a=5.1, amati_b=1.3, amati_sigma=0.45)
+    assert fit["amati_b"][0] == pytest.approx(slope, abs=error / 5)
+    assert set(read_bursts("a118").names) - set(BURSTS.names) == {"081121", "091020", "130427A", "160509A"}
 
 
 def write_table(path, unit=1.0):

@@ -101,7 +101,7 @@ def test_moduli_are_known_by_their_values(tmp_path):
         (table("z m m_err", " ").replace(str(M[3]), ""), None, "line 5: 2 values under 3 columns"),
         (table().replace(str(M[3]), "-999"), None, "line 5.*missing value"),
         (table().replace(str(ERR[0]), "0"), None, "line 2.*must be positive"),
-        (table("z,m,colour"), None, "no column for the error"),
+        (table("z,m,airmass"), None, "no column for the error"),
         (table("z,flux,m_err"), None, "no column for the magnitude"),
         (table("z,zcmb,m,m_err", columns=(Z, Z, M, ERR)), None, "'z' and 'zcmb'"),
         (table(""), None, "no header"),

@@ -1,17 +1,20 @@
 """LADDER learns the curve from the data, with the right errors."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 from astropy.cosmology import FlatLambdaCDM, Flatw0waCDM
-from helpers import LCDM, magnitudes, small_catalogue
+from helpers import CALIBRATION, LCDM, free, ladder_model, laplace, magnitudes, small_catalogue
 from scipy.interpolate import CubicSpline
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.data.supernovae import from_arrays
-from ladder_likelihoods.learn.ensemble import Ensemble, draw_support
+from ladder_likelihoods.learn import load_network, train_catalogue
+from ladder_likelihoods.learn.ensemble import draw_support
 from ladder_likelihoods.learn.prior import Prior
-from ladder_likelihoods.learn.settings import Settings
 from ladder_likelihoods.learn.split import hold_out
 
 UNIVERSES = {
@@ -26,15 +29,17 @@ UNIVERSES = {
 def test_noiseless_universes_are_recovered(pantheonplus, name):
     cosmology, Mb = UNIVERSES[name]
     mock = magnitudes(cosmology, pantheonplus.z, Mb)
-    curve = ll.train(pantheonplus.z, mock, pantheonplus.covariance.matrix, progress=False)
+    method = "ladder" if name == "evolving w" else "spline"
+    curve = ll.train(pantheonplus.z, mock, pantheonplus.covariance.matrix, method, progress=False)
     z = np.geomspace(0.01, curve.z_max, 300)
     assert curve.z_max > 2.33
     assert np.abs((curve.magnitude(z) - magnitudes(cosmology, z, Mb)) / curve.error(z)).max() < 0.5
     assert np.abs((curve.hubble(z, Mb=Mb) - cosmology.H(z).value) / curve.hubble_error(z, Mb=Mb)).max() < 0.5
 
 
-def test_the_shipped_ensemble_has_the_exact_posterior_of_its_loss(curve, pantheonplus):
+def test_the_spline_is_the_exact_posterior_of_the_loss(pantheonplus):
     """The loss is quadratic, so dense linear algebra on the raw catalogue gives what training must reach."""
+    curve = train_catalogue(pantheonplus, "spline")
     spline = CubicSpline(curve.basis.knots, np.eye(curve.basis.size))
     design = spline(np.log1p(pantheonplus.z))
     weighted = np.linalg.solve(pantheonplus.covariance.matrix, design).T
@@ -44,25 +49,52 @@ def test_the_shipped_ensemble_has_the_exact_posterior_of_its_loss(curve, pantheo
     for derivative in (0, 1):
         rows = spline(np.linspace(0, np.log1p(curve.z_max), 100), derivative)
         error = np.sqrt(np.diag(rows @ covariance @ rows.T))
-        assert np.abs(rows @ (curve.values - values) / error).max() < 0.02
-        np.testing.assert_allclose(np.linalg.norm(rows @ curve.modes, axis=1), error, rtol=0.015)
+        assert np.abs(rows @ (curve.values - values) / error).max() < 1e-4
+        np.testing.assert_allclose(np.linalg.norm(rows @ curve.modes, axis=1), error, rtol=1e-5)
 
 
-def test_the_saved_weights_reproduce_the_shipped_curve(curve, pantheonplus):
-    weights = dict(curve.weights)
-    queries, functions, offset = (weights.pop(name) for name in ("queries", "functions", "offset"))
-    ensemble = Ensemble(pantheonplus, curve.basis, queries, float(offset), Settings(), np.random.default_rng(9))
-    everything = np.arange(len(pantheonplus))
-    error = np.linalg.norm(curve.modes, axis=1)
+@pytest.mark.parametrize("name", ["pantheonplus", "pantheon", "union3", "des_dovekie"])
+def test_each_shipped_network_reached_the_direct_solution(packages, name):
+    network, direct = ll.load(name), train_catalogue(ll.data(name, packages_path=packages), "spline")
+    z = np.geomspace(0.01, network.z_max, 100)
+    assert np.abs((network.magnitude(z) - direct.magnitude(z)) / direct.error(z)).max() < 0.02
+    assert np.abs((network.hubble(z, H0=70) - direct.hubble(z, H0=70)) / direct.hubble_error(z, H0=70)).max() < 0.02
+    np.testing.assert_allclose(network.error(z), direct.error(z), rtol=0.015)
 
-    def miss():
-        return np.abs(
-            (offset + (functions + ensemble.outputs(everything, 16)).mean(axis=0) - curve.values) / error
-        ).max()
 
-    assert miss() > 5
-    ensemble.network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-    assert miss() < 0.02
+def test_the_spline_needs_no_torch():
+    code = (
+        "import sys, numpy as np, ladder_likelihoods as ll; z = np.linspace(0.02, 1, 30);"
+        "ll.train(z, ll.load().magnitude(z), errors=0.1 + 0 * z, method='spline'); sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("name", ["pantheonplus", "union3"])
+def test_the_network_of_a_model_file_gives_its_curve_and_its_error(name):
+    network, curve, z = load_network(name), ll.load(name), np.geomspace(0.02, 2.4, 20)
+    members = network.magnitudes(z)
+    assert np.abs((members.mean(axis=0) - curve.magnitude(z)) / curve.error(z)).max() < 0.03
+    np.testing.assert_allclose(members.std(axis=0, ddof=1), curve.error(z), rtol=0.02)
+    with torch.no_grad():
+        network.module.mean_head.weight.zero_()
+    assert np.abs((network.magnitudes(z).mean(axis=0) - curve.magnitude(z)) / curve.error(z)).max() > 0.5
+    with pytest.raises(ll.InputError, match="has no network"):
+        load_network(ll.train(*small_catalogue(), method="spline"))
+
+
+@pytest.mark.parametrize("method", ["spline", "gp"])
+def test_bao_set_the_scale_of_moduli_that_start_far_away(tmp_path, method):
+    z, bins = np.linspace(0.15, 1.3, 1500), np.array([0.3, 0.5, 0.7, 0.9])
+    ll.train(z, LCDM.distmod(z).value + 0.4, errors=np.full(1500, 0.12), method=method).save(tmp_path / "far.npz")
+    ratios = LCDM.comoving_transverse_distance(bins).value / 147
+    (tmp_path / "bao.txt").write_text(
+        "".join(f"{at} {d} {0.01 * d} DM_over_rs\n" for at, d in zip(bins, ratios, strict=True))
+    )
+    likelihood, params = {CALIBRATION: {"data": str(tmp_path / "bao.txt")}}, {"H0": free(40, 100), "rdrag": 147}
+    H0, error = laplace(ladder_model(likelihood, params, model=str(tmp_path / "far.npz"), anchor="H0"), H0=65)["H0"]
+    assert pytest.approx(70, abs=error / 2) == H0
+    assert 0.5 < error < 3
 
 
 def test_a_seed_fixes_the_result_and_other_seeds_agree():
@@ -134,6 +166,8 @@ Z, M, COV = small_catalogue()
         ((Z, M, COV), {"method": "forest"}, "Unknown method 'forest'.*ladder"),
         ((Z, M, COV), {"member": 50}, "Did you mean 'members'"),
         ((Z, M, COV), {"members": 8}, "at least 46"),
+        ((Z, M, COV), {"members": 100_000}, "past the limit of 512"),
+        ((Z, M, COV), {"knots": 100_000}, "past the limit of 128"),
         ((Z, M, COV), {"seed": -1}, "seed"),
     ],
 )

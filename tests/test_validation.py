@@ -1,5 +1,6 @@
 """The command that runs the studies."""
 
+import re
 from pathlib import Path
 
 
@@ -12,7 +13,7 @@ def test_quick_studies_write_their_reports_and_resume(ladder, packages):
         "ablations",
         "--quick",
         "--method",
-        "gp",
+        "spline",
         "-j",
         1,
         "-q",
@@ -21,7 +22,13 @@ def test_quick_studies_write_their_reports_and_resume(ladder, packages):
     )
     status, output, _ = ladder(*arguments)
     assert status == 0
-    assert "| GP | smooth | 18 |" in Path("validation/quick_injection.md").read_text()
+    assert "| spline | smooth | 120 |" in Path("validation/quick_injection.md").read_text()
+    row = next(line for line in Path("validation/quick_injection.md").read_text().splitlines() if "| smooth" in line)
+    # With 120 mocks, the shares for r_d are uncertain by 4 and 2 points.
+    for within_68, within_95 in re.findall(r"(\d+)% / (\d+)%", row):
+        assert 60 <= int(within_68) <= 84
+        assert int(within_95) >= 90
+    assert row.count("%") == 6
     assert Path("validation/quick_injection.pdf").exists()
     results = {path: path.stat().st_mtime_ns for path in Path("validation/results").iterdir()}
     lost = results.popitem()[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +28,7 @@ class Covariance:
     shifts: Array | None = None  # one column for each systematic: what 1 sigma of it does to each row
     rows: Indices | None = None
 
-    @property
+    @cached_property
     def variance(self) -> Array:
         own = (self.values if self.values.ndim == 1 else self.values.diagonal())[self.kept]
         return own if self.shifts is None else own + np.einsum("ij,ij->i", self.shifts, self.shifts)[self.kept]
@@ -100,21 +101,20 @@ class Whitening:
         return whitened if self._shifts is None else _without(self._shifts, self._strengths, self._axes, whitened)
 
     def weigh(self, columns: Array) -> tuple[Array, Array]:
-        """The inverse covariance times the `columns`, and its diagonal. This uses up a dense factor."""
-        weighted = self._solve(self._solve(columns), "T", overwrite=True)
-        shared = np.zeros((len(columns), 0))
-        if self._shifts is not None:  # by Woodbury's identity
-            shared = self._solve(
-                self._shifts @ (self._axes / np.sqrt(1 + np.abs(self._strengths))), "T", overwrite=True
-            )
-            weighted -= shared @ (shared.T @ columns)
+        """The inverse covariance times the `columns`, and its diagonal. This uses up the factorisation."""
+        whitened, shared = self._solve(columns), np.zeros((len(columns), 0))
+        if self._shifts is not None:  # by Woodbury's identity, with a triangle that multiplies in place
+            inner = (self._axes / (1 + np.abs(self._strengths))) @ self._axes.T
+            shared = linalg.blas.dtrmm(1.0, linalg.cholesky(inner), self._shifts.T, overwrite_b=True).T
+            whitened -= shared @ (shared.T @ whitened)
+        weighted = self._solve(whitened, "T", overwrite=True)
         if self.diagonal:
-            own = self._root[:, 0] ** -2
+            precision = (1 - np.einsum("ij,ij->i", shared, shared)) / self._root[:, 0] ** 2
         else:
             inverse = linalg.lapack.dtrtri(self._root, lower=True, overwrite_c=True)[0]
-            own = np.einsum("ij,ij->j", inverse, inverse)
-            del self._root
-        return weighted, own - np.einsum("ij,ij->i", shared, shared)
+            precision = np.einsum("ij,ij->j", inverse, inverse) - ((shared.T @ inverse) ** 2).sum(axis=0)
+        del self._root
+        return weighted, precision
 
     def _solve(self, columns: Array, trans: str = "N", overwrite: bool = False) -> Array:
         if self.diagonal:

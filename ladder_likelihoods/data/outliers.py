@@ -29,13 +29,13 @@ class Outliers(NamedTuple):
         return "\n".join(lines + [f"  and {len(self.rows) - len(lines)} more"] * (len(lines) < len(self.rows)))
 
 
-def deleted_pulls(whitening: Whitening, residuals: Array, effects: Array) -> Array:
-    """Each row's pull from the fit without it, from the `residuals` and the covariance of the fit with every row.
+def deleted_pulls(whitening: Whitening, columns: Array) -> Array:
+    """Each row's pull from the fit without it. The `columns` are the residuals of the fit with every row, and then E.
 
-    That covariance is effects @ effects.T. With P = C^-1 - C^-1 effects effects.T C^-1, the pull is
-    (C^-1 residuals)_i / sqrt(P_ii), so nothing is refitted (Rasmussen & Williams 2006, eq. 5.12).
+    E @ E.T is the covariance of that fit. With P = C^-1 - C^-1 E E.T C^-1, the pull is (C^-1 residuals)_i / sqrt(P_ii),
+    so nothing is refitted (Rasmussen & Williams 2006, eq. 5.12).
     """
-    weighted, precision = whitening.weigh(np.column_stack([residuals, effects]))
+    weighted, precision = whitening.weigh(columns)
     left = precision - np.einsum("ij,ij->i", weighted[:, 1:], weighted[:, 1:])
     return weighted[:, 0] / np.sqrt(np.maximum(left, 1e-9 * precision))
 
@@ -46,7 +46,8 @@ def linear_pulls(values: Array, design: Array, covariance: Covariance) -> Array:
     whitened = whitening.whiten(np.column_stack([values, design]))
     rotation, root = np.linalg.qr(np.vstack([whitened[:, 1:], np.eye(design.shape[1])]))
     effects = design @ np.linalg.inv(root)
-    return deleted_pulls(whitening, values - effects @ (whitened[:, 0] @ rotation[: len(values)]), effects)
+    residuals = values - effects @ (whitened[:, 0] @ rotation[: len(values)])
+    return deleted_pulls(whitening, np.column_stack([residuals, effects]))
 
 
 def robust_spread(pulls: Array) -> float:

@@ -7,6 +7,7 @@ from scipy import special
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 
 _FALSE_ALARM = 0.002
+_MARGIN = 1.5  # on the rate of chance repeats, since the rows do not all have one scatter
 _SAME_REDSHIFT = 0.002
 Pairs = tuple[Indices, Indices]
 
@@ -25,7 +26,7 @@ def copies(keys: list[Array], values: Array, scatter: float) -> Pairs:
     if equal.any():
         rounded = (digits for digits in range(7) if np.median(np.abs(values.round(digits) - values)) < 1e-9)
         step = 10.0 ** -next(rounded, 7)
-        chance = min(step / (2 * np.sqrt(np.pi) * scatter), 0.5)
+        chance = min(_MARGIN * step / (2 * np.sqrt(np.pi) * scatter), 0.5)
         pairs, matches = (_pairs_in_runs(linked) for linked in (alike, equal))
         if special.pdtrc(equal.sum() - 1, (pairs - matches + 0.3) * chance / (1 - chance)) < _FALSE_ALARM:
             return rows[:-1][equal], rows[1:][equal]

@@ -101,7 +101,9 @@ def _pulls(sample: Sample, whitening: Whitening, loss: SplineSettings) -> Array:
     if whitening.independent:  # the same as below, without an array of rows by knots
         variance = catalogue.covariance.variance
         return residual / np.sqrt(np.maximum(variance - basis.variance(factor)(x), 1e-9 * variance))
-    return deleted_pulls(whitening, residual, basis.spline(factor)(x))
+    columns = basis.spline(np.column_stack([values, factor]))(x)
+    columns[:, 0] = residual
+    return deleted_pulls(whitening, columns)
 
 
 def _require_credible_errors(sample: Sample, loss: SplineSettings) -> None:

@@ -1,4 +1,4 @@
-"""The quantities in published summaries of the CMB, each with the definitions that produced it."""
+"""The quantities in published summaries of the CMB, each computed so as to reproduce its paper."""
 
 import math
 from typing import NamedTuple
@@ -11,7 +11,8 @@ from ladder_likelihoods.cosmology.recombination import acoustic_scales, distance
 # multiples of the true ones, and the multiples move by under 1e-5 within its errors.
 _CHEN_DISTANCE = 0.999765
 _CHEN_HORIZON = 1.000779
-# Their numbers are reproduced with a baryon loading of 3e4 omega_b a, 1.1% below the true one.
+# This baryon loading, 3e4 omega_b a, is tuned: it is 1.1% below the true one, which their paper states, but it is
+# the one with which Planck's parameters give back their l_A.
 _CHEN_LOADING = 3e4 / (0.75 / PHOTON_DENSITY)
 
 

@@ -24,7 +24,11 @@ _CONTAMINATED = {1500: 200, 100_000: 25}
 def jobs(plan: Plan) -> dict[Any, Job]:
     share = 25 if plan.quick else 1
     return {
-        **{("clean", size): partial(false_alarms, size, count // share) for size, count in _CLEAN.items()},
+        **{
+            ("clean", f"{size} supernovae"): partial(false_alarms, size, count // share)
+            for size, count in _CLEAN.items()
+        },
+        **{("clean", kind): partial(slips.false_alarms, kind, 1000 // share) for kind in slips.KINDS[1:]},
         **{
             ("clip", size, shift): partial(contaminated, size, shift, count // share)
             for size, count in _CONTAMINATED.items()
@@ -91,7 +95,7 @@ def report(results: Results) -> Report:
         slipped.append([kind, *map(str, counts), f"{np.nanmax(np.append(shift, 0)):.1f}", names])
     return Report(
         [
-            TextTable("Clean mocks that are refused", ["rows", "mocks", "refused"], clean),
+            TextTable("Clean mocks that are refused", ["data", "mocks", "refused"], clean),
             TextTable(
                 "Contaminated mocks, with clip: how often the 95% band holds the truth",
                 ["rows", "fainter by", "mocks", "clipped", "m", "H"],

@@ -21,6 +21,7 @@ from ladder_likelihoods.probes.gaussian import Gaussian
 from ladder_likelihoods.probes.quasars import flux_plane, luminosity_plane
 from ladder_likelihoods.probes.relation import Points, dagostini_loglike
 from ladder_likelihoods.validation.histories import H0, HISTORIES, MB, History
+from ladder_likelihoods.validation.study import mock_desi
 
 KINDS = ("supernovae", "bao", "chronometers", "grb", "quasars")
 SLIPS: dict[str, Callable[[float], float]] = {
@@ -68,11 +69,40 @@ def trials(kind: str, count: int, seed: int) -> Result:
     return dict(zip(("column", "slip", "shift"), map(np.array, zip(*found, strict=True)), strict=True))
 
 
-def estimate(kind: str, table: pd.DataFrame) -> Estimate:
-    """The curve; flat LCDM from BAO or chronometers; or the relation of the objects below z = 1.5."""
+def false_alarms(kind: str, count: int) -> Result:
+    """Which of these tables are refused, when each has fresh noise about flat LCDM and its relation."""
+    refused = np.zeros(count, dtype=bool)
+    for mock in range(count):
+        rng = np.random.default_rng([KINDS.index(kind), mock, 1])
+        try:
+            _read(kind, _redrawn(kind, clean_table(kind, rng), rng)).screen()
+        except InputError:
+            refused[mock] = True
+    return {"refused": refused}
+
+
+def _redrawn(kind: str, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    z = table["z"].to_numpy()
+    if kind == "bao":
+        return table.assign(value=mock_desi(_LCDM, rng).values)
+    if kind == "chronometers":  # a rate that noise makes negative would not be published
+        return table.assign(H=rng.normal(_LCDM.hubble(z), table["H_err"])).query("H > 0")
+    if kind == "grb":
+        energy = rng.normal(5.1 + 1.3 * np.log10(table["Ep"] / 300), 0.42)
+        fluence = (1 + z) * 10 ** (energy - 0.4 * _LCDM.magnitude(z))
+        return table.assign(Sbolo=fluence, Sbolo_err=0.1 * fluence)
+    return table
+
+
+def _read(kind: str, table: pd.DataFrame) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder) / "table.csv", index=False)
-        data = read(path, kind)
+        return read(path, kind)
+
+
+def estimate(kind: str, table: pd.DataFrame) -> Estimate:
+    """The curve; flat LCDM from BAO or chronometers; or the relation of the objects below z = 1.5."""
+    data = _read(kind, table)
     if kind == "supernovae":
         curve, z = train_catalogue(data, "spline"), np.geomspace(0.03, 1.3, 12)
         return np.append(curve.magnitude(z), curve.hubble(z, MB)), np.append(curve.error(z), curve.hubble_error(z, MB))

@@ -19,7 +19,10 @@ _TODAY = np.zeros(1)
 
 
 class CompressedCMB(GaussianLikelihood):
-    r"""Planck 2018 as the early-universe prior \cite{Lemos:2023xhs} or as shift parameters \cite{Chen:2018dbv}."""
+    r"""Planck PR4 as DESI's early-universe prior \cite{Lemos:2023xhs,DESI:2025zgx}.
+
+    Or Planck 2018 \cite{Planck:2018vyg} as shift parameters \cite{Chen:2018dbv}.
+    """
 
     file_base_name = "compressed_cmb"
     data: str

@@ -27,7 +27,10 @@ _STANDARD = ("angular_diameter_distance", "comoving_radial_distance", "Hubble")
 
 
 class LadderDistances(Component):
-    r"""Distances and H(z) from a supernova magnitude curve learnt by LADDER \cite{Shah:2024slr}."""
+    r"""Distances and H(z) from a supernova magnitude curve learnt by LADDER \cite{Shah:2024slr}.
+
+    The usual prior on Mb is that of Cepheids, on the zero point of Pantheon+ \cite{Riess:2021jrx}.
+    """
 
     file_base_name = "ladder_distances"
     model: str
@@ -74,8 +77,8 @@ class LadderDistances(Component):
             # H0 may still come from CAMB or CLASS, when they sample the acoustic scale.
             if self.anchor == "Mb" and "Mb" not in self.input_params:
                 raise InputError(
-                    "The curve needs an anchor, and the run has no parameter Mb. Add one to params, such as "
-                    "Mb: {prior: {dist: norm, loc: -19.253, scale: 0.027}}, or set `anchor: H0` and give H0."
+                    "The curve needs an anchor, and the run has no parameter Mb. Add one to params, such as, for "
+                    "Pantheon+, Mb: {prior: {dist: norm, loc: -19.253, scale: 0.027}}; or set `anchor: H0` and give H0."
                 )
 
     def get_can_provide(self) -> list[str]:
