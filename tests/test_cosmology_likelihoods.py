@@ -143,7 +143,7 @@ def test_plancks_own_acoustic_scale_gives_the_published_l_A():
     truth = camb.get_background(camb.set_params(cosmomc_theta=0.0104090, ombh2=0.02236, omch2=0.1202))
     hubble, transverse = truth.hubble_parameter(HUBBLE_Z), truth.comoving_radial_distance(DISTANCE_Z)
     found = shift_parameters(EarlyUniverse(0.02236, 0.02236 + 0.1202 + 0.000644, hubble, transverse))
-    # Chen et al. give 301.471 +- 0.090. The true loading would miss it by over 4 sigma.
+    # Chen et al. give 301.471 +- 0.090. The true loading would miss it by nearly 4 sigma.
     assert found["l_A"] == pytest.approx(301.471, abs=0.090 / 2)
 
 

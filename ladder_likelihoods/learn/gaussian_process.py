@@ -1,10 +1,11 @@
 """The curve as a Gaussian process in ln(1+z): the cross-check of the network."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 from scipy import special
 
+from ladder_likelihoods.curve.basis import Basis
 from ladder_likelihoods.curve.compression import Statistics
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.gp.kernels import Kernel
@@ -24,6 +25,9 @@ def fit_gaussian_process(catalogue: Catalogue, statistics: Statistics, settings:
     The single best pair would leave out their uncertainty, and 95% intervals would then cover only 92%.
     """
     basis = statistics.basis
+    if basis.z_min < Basis.covering(catalogue.z, basis.size).z_min:
+        # Continued below its data, the process would fall back to a constant, and H0 would be biased by 1 sigma.
+        settings = replace(settings, mean="quadratic")
     data = Observations(basis.knots[:, None], statistics.target, np.eye(basis.size), statistics.root)
     lengths = _HALF_WIDTHS / Kernel(settings.kernel, 1.0, (1.0,)).half_width
     kernels = [Kernel(settings.kernel, amplitude, (length,)) for length in lengths for amplitude in _AMPLITUDES]
