@@ -198,6 +198,19 @@ def test_bursts_in_other_frames_and_units_are_converted(old, new):
     np.testing.assert_allclose(found.iloc[:, 1:], BURSTS.iloc[:, 1:], rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("headings", "cause"),
+    [
+        ({"Ep_err": "err", "Sbolo_err": "flag"}, "no column for the error of the peak energy"),
+        ({"Sbolo": "Sbolo (1e-5)", "Sbolo_err": "Sbolo_err (1e-7)"}, "different units"),
+        ({"Ep": "Ep (MeV)"}, r"is marked '\(MeV\)'"),
+    ],
+)
+def test_bursts_with_doubtful_headings_are_refused(headings, cause):
+    with pytest.raises(InputError, match=cause):
+        ll.data(save("grb.csv", BURSTS.rename(columns=headings)), "grb")
+
+
 def test_isotropic_energies_are_undone_in_their_own_cosmology():
     area = (4 * np.pi * LCDM.luminosity_distance(BURSTS.z.to_numpy()) ** 2).to_value(u.cm**2) / (1 + BURSTS.z)
     energies = {"Eiso": BURSTS.Sbolo * area / 1e52, "e_Eiso": BURSTS.Sbolo_err * area / 1e52}

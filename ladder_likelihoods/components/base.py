@@ -23,8 +23,6 @@ class Component(Theory):
     """
 
     checksum: str | None
-    # Cobaya compares the priors in the run's own `params`. Here it would also compare the starting points.
-    _at_resume_prefer_new = [*Theory._at_resume_prefer_new, "params"]  # noqa: RUF012
 
     @classmethod
     def read(cls, options: Options) -> Any:

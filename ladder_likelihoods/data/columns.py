@@ -1,6 +1,7 @@
 """What the columns of a table mean: their units, the errors that belong to them, and which ones were taken."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -26,6 +27,7 @@ _SIDES = (
 )
 # What any bracket may say. The single letters are the types in the second row of an RDB table.
 _HARMLESS = "1sigma|1\N{GREEK SMALL LETTER SIGMA}|68%|total|tot|stat|abs|dimensionless|unitless|none|^[ns]$"
+POWER = re.compile(r"(?:1[eE]|10\^?)[({]?\+?(-?\d+)")  # of ten, in a unit
 _PERCENT, _DEX = "%|percent|pct", "dex"
 
 
@@ -85,14 +87,17 @@ class Columns:
         self.taken["name"] = repr(heading)
         return self.table.text(heading)
 
-    def error_headings(self, quantity: Quantity, heading: str, required: bool = True) -> list[str]:
-        """The column of the error of `heading`, or those of its two sides. Never the error of another column."""
+    def error_headings(self, quantity: Quantity, heading: str, required: bool = True, sole: bool = True) -> list[str]:
+        """The column of the error of `heading`, or those of its two sides. Never the error of another column.
+
+        A heading such as 'err' serves only for the `sole` quantity of a table.
+        """
         table, role = self.table, quantity.error_role
         if role in table.chosen:
             return [table.chosen[role]]
         others = {fold(other) for other in table.headings if other != heading}
         synonyms = [name for name in quantity.spellings if fold(name) not in others]
-        for stems in ([fold(heading)], synonyms, []):
+        for stems in ([fold(heading)], synonyms, *[[]] * sole):
             forms = [form.format(stem) for stem in stems for form in _ERROR_FORMS + _RELEASE_FORMS] or _PLAIN_ERROR
             sides = ([table.find([f"{form}_{end}" for form in forms]) for end in ends] for ends in _SIDES)
             # In CDS's tables, e_X is the lower error where E_X is the upper one.
@@ -126,7 +131,10 @@ class Columns:
         """A quantity and its error, as two rows."""
         heading = heading or self.find(quantity)
         values = self.values(quantity, heading, positive=not logarithm)
-        headings = self.error_headings(quantity, heading)
+        headings = self.error_headings(quantity, heading, sole=False)
+        powers = {power[0] for each in (heading, *headings) if (power := POWER.findall(self.table.bracket(each)))}
+        if len(powers) > 1:
+            raise InputError(f"{self.table.source}: '{heading}' and its error have different units. Give them in one.")
         return np.array([values, self.errors(quantity, headings, None if logarithm else values, positive=False)])
 
     def refuse_tiny_errors(self, heading: str, errors: Array, floor: float) -> None:
@@ -154,4 +162,4 @@ class Columns:
 
 
 def _squeezed(bracket: str) -> str:
-    return re.sub(r"[^\w%]|_", "", bracket.lower())
+    return re.sub(r"[^\w%]|_", "", unicodedata.normalize("NFKC", bracket).lower())

@@ -10,7 +10,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, finite_number
 from ladder_likelihoods.constants import CM_PER_MPC
-from ladder_likelihoods.data.columns import Columns, Quantity, redshift
+from ladder_likelihoods.data.columns import POWER, Columns, Quantity, redshift
 from ladder_likelihoods.data.dataset import Measurements, Origin
 from ladder_likelihoods.data.io.table import fold
 from ladder_likelihoods.data.io.table_files import read_table
@@ -31,7 +31,6 @@ _PEAK = Quantity(
     "the peak energy", ("Ep", "peak_energy", "Epeak", "Ep_i", "Ep_rest"), "kev|rest|frame|intrinsic|source"
 )
 _OBSERVED = "observer|observed|obs"
-_POWER = r"(?:1e|10\^?)[({]?([-+]?\d+)"
 _FLUENCE = Quantity("the bolometric fluence", ("Sbolo", "fluence", "Sbol"), r"(1e|10)\d+|ergs?|cm|mjm|[x2]")
 _ENERGY = Quantity("E_iso", ("Eiso",), r"(1e|10)\d+|ergs?|x")
 _EISO = "eiso: {unit: 1e52, H0: 70, omegam: 0.3}"
@@ -143,7 +142,7 @@ def _find(read: Columns, quantity: Quantity, but: Any = ()) -> str | None:
 
 
 def _measured(read: Columns, quantity: Quantity, heading: str) -> Array:
-    if "log" not in (heading + read.table.bracket(heading)).lower():
+    if not heading.lower().startswith("log") and "log" not in read.table.bracket(heading).lower():
         return read.measured(quantity, heading)
     words = f"log10|log|dex|{quantity.words}"
     logarithm, error = read.measured(Quantity(quantity.meaning, quantity.spellings[:1], words), heading, logarithm=True)
@@ -153,8 +152,8 @@ def _measured(read: Columns, quantity: Quantity, heading: str) -> Array:
 
 def _unit(read: Columns, heading: str, given: float, option: str) -> float:
     """The power of ten in the column's bracket, with which the option must agree; or else the option."""
-    power = re.search(_POWER, read.table.bracket(heading).lower())
-    stated = 10.0 ** int(power[1][:4]) if power and abs(int(power[1])) < 60 else given
+    power = POWER.search(read.table.bracket(heading))
+    stated = 10.0 ** int(power[1]) if power and abs(int(power[1])) < 60 else given
     if given != 1 and not np.isclose(stated, given, atol=0):
         raise InputError(f"The column '{heading}' is in units of {stated:g}, and {option} is {given:g}. Correct one.")
     return stated

@@ -5,10 +5,13 @@ import pandas as pd
 from scipy import special
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
+from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.errors import InputError
 
 _FALSE_ALARM = 0.002
 _MARGIN = 1.5  # on the rate of chance repeats, since the rows do not all have one scatter
 _SAME_REDSHIFT = 0.002
+_INDEPENDENT = 0.1  # light curves of one supernova have a correlation of about 0.35 in Pantheon+
 Pairs = tuple[Indices, Indices]
 
 
@@ -40,6 +43,33 @@ def namesakes(names: Labels, z: Array) -> Pairs:
     rows = rows[np.lexsort((z[rows], codes[rows]))]
     same = (np.diff(codes[rows]) == 0) & (np.diff(z[rows]) < _SAME_REDSHIFT)
     return np.minimum(rows[:-1], rows[1:])[same], np.maximum(rows[:-1], rows[1:])[same]
+
+
+def require_each_once(catalogue: Catalogue, listed: Array) -> None:
+    """Refuse supernovae that are there twice as if independent. `listed` are the magnitudes as they were rounded."""
+    z, variance = catalogue.z, catalogue.covariance.variance
+    scatter = max(np.sqrt(np.abs(np.median(variance))), 1e-6)
+    first, second = copies([z, variance], listed, scatter)
+    if len(first) and _is_noisy(z, listed, scatter):
+        fault, fix = "are the same row", "Remove the copies."
+    else:
+        first, second = namesakes(catalogue.names, z)
+        if not len(first) or np.median(catalogue.covariance.correlation(first, second)) > _INDEPENDENT:
+            return
+        fault = f"are both {catalogue.names[first[0]]}"
+        fix = "Give the covariance that links the light curves of one supernova, or keep one row for each."
+    place = catalogue.origin.place
+    raise InputError(
+        f"{catalogue.label}: {place(first[0])} and {place(second[0])} {fault}, so that supernova is listed twice as "
+        f"if independent ({len(first)} in all), and the errors would be too small. {fix}"
+    )
+
+
+def _is_noisy(z: Array, m: Array, scatter: float) -> bool:
+    """A forecast without noise has the same magnitude wherever it has the same redshift."""
+    _, distinct = np.unique(z, return_index=True)
+    bends = np.abs(np.diff((m - 5 * np.log10(z))[distinct], 2))
+    return bool(np.median(np.append(bends, scatter)) > 0.1 * scatter)
 
 
 def _pairs_in_runs(linked: Mask) -> float:

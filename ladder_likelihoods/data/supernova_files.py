@@ -14,7 +14,8 @@ from ladder_likelihoods.data.dataset import Origin
 from ladder_likelihoods.data.io.matrix_files import read_bordered, read_matrix, read_shifts
 from ladder_likelihoods.data.io.table import Table, columns_option, fold
 from ladder_likelihoods.data.io.table_files import binary_format, read_table
-from ladder_likelihoods.data.supernovae import MAX_REDSHIFT, Catalogue, from_arrays, require_each_once
+from ladder_likelihoods.data.repeats import require_each_once
+from ladder_likelihoods.data.supernovae import MAX_REDSHIFT, Catalogue, from_arrays
 from ladder_likelihoods.data.table_errors import table_covariance
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike, read_text

@@ -9,12 +9,10 @@ from numpy.typing import ArrayLike
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
 from ladder_likelihoods.data.covariance import Covariance, checked_matrix, checked_shifts
 from ladder_likelihoods.data.dataset import Measurements, Origin, summary
-from ladder_likelihoods.data.repeats import copies, namesakes
 from ladder_likelihoods.data.selection import in_redshift_range
 from ladder_likelihoods.errors import InputError
 
 MAX_REDSHIFT = 10.0
-_INDEPENDENT = 0.1  # light curves of one supernova have a correlation of about 0.35 in Pantheon+
 
 
 @dataclass(frozen=True)
@@ -72,33 +70,6 @@ class Catalogue(Measurements):
         kept = self.take(np.flatnonzero(in_redshift_range(self.z, z_min, z_max)))
         made = self.cuts | {key: float(value) for key, value in cuts.items()}
         return replace(kept, cuts=made, cut_rows=self.cut_rows + len(self) - len(kept))
-
-
-def require_each_once(catalogue: Catalogue, listed: Array) -> None:
-    """Refuse supernovae that are there twice as if independent. `listed` are the magnitudes as they were rounded."""
-    z, variance = catalogue.z, catalogue.covariance.variance
-    scatter = max(np.sqrt(np.abs(np.median(variance))), 1e-6)
-    first, second = copies([z, variance], listed, scatter)
-    if len(first) and _is_noisy(z, listed, scatter):
-        fault, fix = "are the same row", "Remove the copies."
-    else:
-        first, second = namesakes(catalogue.names, z)
-        if not len(first) or np.median(catalogue.covariance.correlation(first, second)) > _INDEPENDENT:
-            return
-        fault = f"are both {catalogue.names[first[0]]}"
-        fix = "Give the covariance that links the light curves of one supernova, or keep one row for each."
-    place = catalogue.origin.place
-    raise InputError(
-        f"{catalogue.label}: {place(first[0])} and {place(second[0])} {fault}, so that supernova is listed twice as "
-        f"if independent ({len(first)} in all), and the errors would be too small. {fix}"
-    )
-
-
-def _is_noisy(z: Array, m: Array, scatter: float) -> bool:
-    """A forecast without noise has the same magnitude wherever it has the same redshift."""
-    _, distinct = np.unique(z, return_index=True)
-    bends = np.abs(np.diff((m - 5 * np.log10(z))[distinct], 2))
-    return bool(np.median(np.append(bends, scatter)) > 0.1 * scatter)
 
 
 def from_arrays(

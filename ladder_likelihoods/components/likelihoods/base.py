@@ -24,7 +24,7 @@ class DataLikelihood(Component, Likelihood, ABC):
 
     sources: tuple[Distances, ...]
     # These do not change the posterior, or else the checksum sees that they do.
-    _at_resume_prefer_new = [*Component._at_resume_prefer_new, "independent_of", "eiso"]  # noqa: RUF012
+    _at_resume_prefer_new = [*Likelihood._at_resume_prefer_new, "independent_of", "eiso"]  # noqa: RUF012
 
     @property
     def count(self) -> int:
