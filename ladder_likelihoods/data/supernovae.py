@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
 from ladder_likelihoods.data.covariance import Covariance, checked_matrix, checked_shifts
-from ladder_likelihoods.data.dataset import Measurements
+from ladder_likelihoods.data.dataset import Measurements, Origin, summary
 from ladder_likelihoods.data.selection import in_redshift_range
 from ladder_likelihoods.errors import InputError
 
@@ -25,6 +25,8 @@ class Catalogue(Measurements):
     names: Labels
     label: str
     cuts: dict[str, float] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
+    cut_rows: int = 0
 
     def __len__(self) -> int:
         return len(self.z)
@@ -47,13 +49,18 @@ class Catalogue(Measurements):
     def checksum(self) -> str:
         return checksum(self.z, self.m, np.array(self.covariance.checksum.encode()))
 
+    @property
+    def summary(self) -> str:
+        left_out = f" They leave out {self.cut_rows} rows." if self.cut_rows else ""
+        return summary(self.label, self.z, self.origin, self.cuts) + left_out
+
     def columns(self) -> dict[str, Any]:
         name = "mu" if self.holds_moduli else "m"
         return {"name": self.names, "z": self.z, name: self.m, f"{name}_err": np.sqrt(self.covariance.variance)}
 
     def take(self, rows: Indices) -> "Catalogue":
-        covariance = self.covariance.take(rows)
-        return replace(self, z=self.z[rows], m=self.m[rows], covariance=covariance, names=self.names[rows])
+        columns: dict[str, Any] = {"z": self.z[rows], "m": self.m[rows], "names": self.names[rows]}
+        return replace(self, covariance=self.covariance.take(rows), origin=self.origin.take(rows), **columns)
 
     def cut(self, z_min: float | None, z_max: float | None) -> "Catalogue":
         """The rows with z_min <= z <= z_max."""
@@ -61,7 +68,8 @@ class Catalogue(Measurements):
         if not cuts:
             return self
         kept = self.take(np.flatnonzero(in_redshift_range(self.z, z_min, z_max)))
-        return replace(kept, cuts=self.cuts | {key: float(value) for key, value in cuts.items()})
+        made = self.cuts | {key: float(value) for key, value in cuts.items()}
+        return replace(kept, cuts=made, cut_rows=self.cut_rows + len(self) - len(kept))
 
 
 def from_arrays(
@@ -92,4 +100,5 @@ def from_arrays(
     else:
         raise InputError(f"errors must hold one positive number for each of the {len(z)} rows.")
     shifts = None if systematics is None else checked_shifts(systematics, len(z), "systematics")
-    return Catalogue(z, m, Covariance(own, shifts=shifts), labels, "arrays")
+    origin = Origin(lines=np.arange(len(z)))
+    return Catalogue(z, m, Covariance(own, shifts=shifts), labels, "arrays", origin=origin)
