@@ -11,6 +11,7 @@ _HOMES = {
     "Reconstruction": "curve.reconstruction",
     "load": "curve.reconstruction",
     "train": "learn",
+    "load_network": "learn",
     "run": "runs.run",
     "load_run": "runs.result",
     "Result": "runs.result",

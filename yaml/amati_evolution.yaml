@@ -3,7 +3,7 @@ theory:
   ladder_likelihoods.LadderDistances: {model: pantheonplus}
 
 likelihood:
-  ladder_likelihoods.GRBAmati: {data: a118, z_split: 2.45}
+  ladder_likelihoods.GRBAmati: {data: a118_vetted, z_split: 2.45}
 
 params:
   amati_a_z:

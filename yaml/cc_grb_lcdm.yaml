@@ -6,7 +6,7 @@ theory:
 
 likelihood:
   ladder_likelihoods.Chronometers: {data: cc32}
-  ladder_likelihoods.GRBAmati: {data: a118, high_z: true}
+  ladder_likelihoods.GRBAmati: {data: a118_vetted, high_z: true}
 
 params:
   H0:

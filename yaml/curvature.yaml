@@ -11,7 +11,7 @@ params:
     ref: {dist: norm, loc: 0, scale: 0.02}
     proposal: 0.1
     latex: \Omega_k
-  # Riess et al. 2022, arXiv:2112.04510.
+  # Riess et al. 2022, arXiv:2112.04510, on the zero point of Pantheon+.
   Mb:
     prior: {dist: norm, loc: -19.253, scale: 0.027}
     ref: {dist: norm, loc: -19.253, scale: 0.01}

@@ -18,7 +18,8 @@ params:
     ref: {dist: norm, loc: 68, scale: 0.3}
     proposal: 0.3
     latex: H_0
-  # Distances alone cannot tell matter from a dark energy that imitates it. Lemos & Lewis 2023, arXiv:2302.12911.
+  # Distances alone cannot tell matter from a dark energy that imitates it. This is omega_bc - omega_b of DESI DR2's
+  # early-universe prior from Planck PR4, arXiv:2503.14738, appendix A.
   omch2:
     prior: {dist: norm, loc: 0.11985, scale: 0.0013}
     ref: {dist: norm, loc: 0.1198, scale: 0.0003}

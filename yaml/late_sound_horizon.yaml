@@ -13,7 +13,7 @@ params:
     ref: {dist: norm, loc: 137, scale: 1}
     proposal: 1
     latex: r_\mathrm{d}^\mathrm{late}
-  # Riess et al. 2022, arXiv:2112.04510.
+  # Riess et al. 2022, arXiv:2112.04510, on the zero point of Pantheon+.
   Mb:
     prior: {dist: norm, loc: -19.253, scale: 0.027}
     ref: {dist: norm, loc: -19.253, scale: 0.01}

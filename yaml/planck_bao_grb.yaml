@@ -9,7 +9,7 @@ likelihood:
   planck_2018_highl_plik.TTTEEE_lite_native:
   planck_2018_lowl.EE:
   ladder_likelihoods.BAO: {data: desi_dr2}
-  ladder_likelihoods.GRBAmati: {data: a118, high_z: true}
+  ladder_likelihoods.GRBAmati: {data: a118_vetted, high_z: true}
 
 params:
   theta_MC_100:
@@ -57,7 +57,7 @@ sampler:
     drag: true
     oversample_power: 0.4
     proposal_scale: 1.9
-    # From a chain of planck_fast. It only shortens the start.
+    # From the samples of planck_fast. It only shortens the start.
     covmat_params: [theta_MC_100, ombh2, omch2, logA, ns, tau, A_planck]
     covmat:
       - [7.7802e-08, 6.5705e-09, 1.4746e-08, 1.1817e-07, 6.7649e-08, 1.7621e-08, -1.1745e-08]

@@ -7,7 +7,7 @@ likelihood:
   planck_2018_highl_plik.TTTEEE_lite_native:
   planck_2018_lowl.EE:
   ladder_likelihoods.BAO: {data: desi_dr2}
-  ladder_likelihoods.GRBAmati: {data: a118, high_z: true}
+  ladder_likelihoods.GRBAmati: {data: a118_vetted, high_z: true}
 
 params:
   # The priors must lie inside the emulator's ranges.

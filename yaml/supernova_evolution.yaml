@@ -11,7 +11,7 @@ params:
     ref: {dist: norm, loc: 0, scale: 0.02}
     proposal: 0.04
     latex: \mathrm{d}M_B/\mathrm{d}\ln(1+z)
-  # Riess et al. 2022, arXiv:2112.04510.
+  # Riess et al. 2022, arXiv:2112.04510, on the zero point of Pantheon+.
   Mb:
     prior: {dist: norm, loc: -19.253, scale: 0.027}
     ref: {dist: norm, loc: -19.253, scale: 0.01}

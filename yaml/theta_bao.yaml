@@ -6,7 +6,7 @@ likelihood:
   ladder_likelihoods.BAOCalibration: {data: theta_bao}
 
 params:
-  # Riess et al. 2022, arXiv:2112.04510.
+  # Riess et al. 2022, arXiv:2112.04510, on the zero point of Pantheon+.
   Mb:
     prior: {dist: norm, loc: -19.253, scale: 0.027}
     ref: {dist: norm, loc: -19.253, scale: 0.01}

@@ -20,12 +20,15 @@ from ladder_likelihoods.validation import (
     injection,
     paper_tables,
     power,
+    sampler,
+    screening,
     stability,
 )
 from ladder_likelihoods.validation.study import Plan
 
 STUDIES = {
     "injection": injection,
+    "screening": screening,
     "stability": stability,
     "baselines": baselines,
     "ablations": ablations,
@@ -34,9 +37,10 @@ STUDIES = {
     "check": power,
     "dark_energy": dark_energy,
     "emulator": emulator,
+    "sampler": sampler,
 }
-# The emulator's study needs CAMB and Planck's data, so it runs only by name.
-DEFAULT_STUDIES = [name for name in STUDIES if name != "emulator"]
+# These two need Planck's data, so they run only by name.
+DEFAULT_STUDIES = [name for name in STUDIES if name not in ("emulator", "sampler")]
 _LIBRARIES = ("numpy", "scipy", "torch", "scikit-learn", "cobaya", "camb")
 
 

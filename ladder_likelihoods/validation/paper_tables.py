@@ -71,11 +71,13 @@ def _cases(plan: Plan) -> dict[tuple[int, str], tuple[Job, Published]]:
         for modes, label in ((0, "mean curve"), ("auto", "with its error")):
             info = curve_run({"BAOCalibration": _BAO[data]}, _PRIORS[prior], model="pantheon", modes=modes)
             cases[3, f"{data}, prior on {prior}, {label}"] = partial(posterior_moments, info), published
-    info = curve_run({"GRBAmati": {"method": "reichart"}}, {"Mb": -19.2478}, model="pantheon")
+    info = curve_run({"GRBAmati": {"data": "a118", "method": "reichart"}}, {"Mb": -19.2478}, model="pantheon")
     cases[4, "A118, Reichart"] = partial(posterior_moments, info), _AMATI
     for model, published in _BURSTS.items():
         params = {"H0": flat(40, 100, 68, 2), **_MODELS[model]}
-        info = curve_run({"Chronometers": {}, "GRBAmati": {"high_z": True}}, params, model="pantheon", anchor="H0")
+        info = curve_run(
+            {"Chronometers": {}, "GRBAmati": {"data": "a118", "high_z": True}}, params, model="pantheon", anchor="H0"
+        )
         cases[5, model] = partial(posterior_moments, on_background(info)), published
     return cases
 

@@ -1,0 +1,137 @@
+"""Adaptive against long mcmc chains on the shipped runs, and against exact answers on hard cases."""
+
+import logging
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.files import shipped
+from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.runs.inputs import ADAPTIVE
+from ladder_likelihoods.runs.run import run
+from ladder_likelihoods.sampling.adaptive import sample_posterior
+from ladder_likelihoods.sampling.target import Target
+from ladder_likelihoods.text_tables import TextTable
+from ladder_likelihoods.validation.hard_cases import CASES
+from ladder_likelihoods.validation.runs import shipped_run
+from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
+
+# The rows of each long chain, which make it worth a few thousand independent samples.
+_ROWS = {"gp_dark_energy": 300_000, "cc_grb_wcdm": 250_000, "planck_fast": 120_000}
+_USUAL_ROWS = 80_000
+_LIMITS = np.array([0.1, 0.07, 0.25])  # for a mean in sigma, an error as a share, and a 95% limit in sigma
+
+
+def jobs(plan: Plan) -> dict[Any, Job]:
+    infos = {name: shipped_run(name) for name in (["sn_bao_lcdm"] if plan.quick else shipped("yaml", ".yaml"))}
+    names = [name for name, info in infos.items() if ADAPTIVE in info["sampler"] and "camb" not in info["theory"]]
+    found: dict[Any, Job] = {}
+    for name in names:
+        found["mcmc", name] = partial(
+            _long_chain, plan.packages, name, 10_000 if plan.quick else _ROWS.get(name, _USUAL_ROWS)
+        )
+        found |= {(name, seed): partial(_shipped, plan.packages, name, seed) for seed in range(1 if plan.quick else 5)}
+    for name in list(CASES)[: 1 if plan.quick else None]:
+        found["exact", name] = partial(exact_answer, name)
+        found |= {(name, seed): partial(hard_case, name, seed) for seed in range(1 if plan.quick else 10)}
+    return found
+
+
+def summary(values: Array, weights: Array) -> Array:
+    """Rows of the means, the standard deviations, and the two 95% limits."""
+    weights = weights / weights.sum()
+    mean, order = weights @ values, np.argsort(values, axis=0)
+    limits = [
+        np.interp((0.025, 0.975), np.cumsum(weights[rows]), column[rows])
+        for column, rows in zip(values.T, order.T, strict=True)
+    ]
+    return np.vstack([mean, np.sqrt(weights @ (values - mean) ** 2), np.transpose(limits)])
+
+
+def worst_errors(found: Array, truth: Array) -> Array:
+    """Of any mean, any error and any limit, from two summaries."""
+    gaps = np.abs(found - truth) / truth[1]
+    return np.array([gaps[0].max(), gaps[1].max(), gaps[2:].max()])
+
+
+def _of_run(packages: Packages, name: str, changes: dict[str, Any], **options: Any) -> tuple[Any, Result]:
+    result = run(name, changes | {"debug": logging.ERROR}, packages_path=packages.path, **options)
+    posterior = result.posterior
+    numbers = summary(posterior.table[posterior.shown].to_numpy(), posterior.weights)
+    return result, {"summary": numbers, "evaluations": result.evaluations, "worth": posterior.effective_samples}
+
+
+def _long_chain(packages: Packages, name: str, rows: int) -> Result:
+    options = {"Rminus1_stop": 0, "learn_every": "200d", "proposal_scale": 1.9}
+    options |= {"oversample_power": 0.6} if name == "planck_fast" else {"oversample_power": 0, "measure_speeds": False}
+    return _of_run(packages, name, {"sampler": {"mcmc": options}}, seed=0, max_samples=rows)[1]
+
+
+def _shipped(packages: Packages, name: str, seed: int) -> Result:
+    result, found = _of_run(packages, name, {}, seed=seed)
+    return found | {"evidence": (result.log_evidence, result.log_evidence_error), "problem": bool(result.problems)}
+
+
+def exact_answer(name: str) -> Result:
+    case, rng = CASES[name], np.random.default_rng(0)
+    size = 4_000_000 // len(case.low)
+    values = case.exact(lambda columns: rng.standard_normal((size, columns)))
+    values = values[((values > case.low) & (values < case.high)).all(axis=1)]
+    log_evidence = np.log(len(values) / size) - np.log(np.subtract(case.high, case.low)).sum()
+    return {"summary": summary(values, np.ones(len(values))), "log_evidence": log_evidence}
+
+
+def hard_case(name: str, seed: int) -> Result:
+    case = CASES[name]
+    span = np.subtract(case.high, case.low)
+    target = Target(
+        span > 0,
+        lambda points: case.low + span * special.ndtr(points),
+        lambda values: case.log_density(values)[:, None],
+    )
+    outcome = sample_posterior(target, 2000, np.random.default_rng(seed))
+    return {
+        "summary": summary(outcome.draws.values, outcome.draws.weights),
+        "evaluations": target.evaluations,
+        "evidence": (outcome.log_evidence, outcome.log_evidence_error),
+        "problem": bool(outcome.failure),
+    }
+
+
+def report(results: Results) -> Report:
+    rows: dict[str, list[list[str]]] = {"mcmc": [], "exact": []}
+    for (kind, name), truth in results.items():
+        if kind not in rows:
+            continue
+        seeds = [result for key, result in results.items() if key[0] == name]
+        trusted = [result for result in seeds if not result["problem"]]
+        errors = np.array([worst_errors(result["summary"], truth["summary"]) for result in trusted or seeds])
+        evidence, quoted = np.transpose([result["evidence"] for result in trusted or seeds])
+        evaluations, (mean, error, limit) = np.median([result["evaluations"] for result in seeds]), errors.max(axis=0)
+        row = [name, f"{evaluations:.0f}", f"{mean:.3f}", f"{error:.1%}", f"{limit:.2f}"]
+        row += [str(len(seeds) - len(trusted)), str((errors > _LIMITS).any(axis=1).sum() if trusted else 0)]
+        if kind == "mcmc":
+            scatter = evidence.std(ddof=min(1, len(evidence) - 1))
+            row += [f"{evidence.mean():.2f}", f"{scatter:.3f}", f"{quoted.mean():.3f}", f"{truth['worth']:.0f}"]
+        else:
+            gaps = evidence - truth["log_evidence"]
+            row += [f"{np.abs(gaps).max():.3f}", f"{np.sqrt(np.mean((gaps / quoted) ** 2)):.1f}"]
+        rows[kind].append(row)
+    common = ["evaluations", "mean", "error", "95% limit", "problems", "quietly wrong"]
+    note = "The worst of any parameter at any seed with no problem. Means and limits are in sigma."
+    return Report(
+        [
+            TextTable(
+                "Adaptive against long mcmc chains",
+                ["run", *common, "ln Z", "its scatter", "quoted", "chain's worth"],
+                rows["mcmc"],
+                note,
+            ),
+            TextTable(
+                "Adaptive against exact answers", ["case", *common, "ln Z off by", "r.m.s. pull"], rows["exact"], note
+            ),
+        ]
+    )
