@@ -64,7 +64,7 @@ def test_the_nodes_have_the_covariance_of_the_slides():
 
 
 def test_a_run_draws_the_posterior_inside_the_prior(ladder):
-    assert ladder("run", "gp_dark_energy", "-o", "out", "--max-samples", 1500, "--seed", 0)[0] == 0
+    assert ladder("run", "gp_dark_energy", "-o", "out", "--max-samples", 1500, "--sampler", "mcmc", "--seed", 0)[0] == 0
     assert Path("out/w_of_z.pdf").exists()
     bands = {
         name: band.high68 - band.low68 for name, band in w_bands(ll.load_run("out").posterior, np.array([0.2])).items()

@@ -36,7 +36,7 @@ USERS_RUNS = {
         "params": PLANCK | {"As": 2.1e-9, "ns": 0.96, "tau": 0.05},
     },
 }
-SHORTER = {"run": ["--max-samples", "300"], "train": ["--method", "gp"], "emulate": ["-j", "1"]}
+SHORTER = {"train": ["--method", "spline"], "emulate": ["-j", "1"]}
 # These set up an environment or run a long study. scripts/check_installs and the benchmarks have them.
 NOT_HERE = (
     "#",

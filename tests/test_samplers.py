@@ -51,7 +51,7 @@ def test_a_nested_sampler_gives_the_evidence_of_a_direct_sum():
 
 
 def test_two_chains_converge_together_and_are_then_protected(mpi, tmp_path):
-    output = mpi("run", "sn_bao_lcdm", "-o", "out")
+    output = mpi("run", "sn_bao_lcdm", "-o", "out", "--sampler", "mcmc")
     assert output.count("samples after 30% burn-in") == 1
     chains = {path: path.read_bytes() for path in (tmp_path / "out").glob("*.txt")}
     assert len(set(chains.values())) == 2

@@ -30,7 +30,7 @@ def test_quick_studies_write_their_reports_and_resume(ladder, packages):
         assert int(within_95) >= 90
     assert row.count("%") == 6
     assert Path("validation/quick_injection.pdf").exists()
-    results = {path: path.stat().st_mtime_ns for path in Path("validation/results").iterdir()}
+    results = {path: path.stat().st_mtime_ns for path in Path("validation/results").glob("*.npz")}
     lost = results.popitem()[0]
     lost.unlink()
     assert ladder(*arguments)[1] == output

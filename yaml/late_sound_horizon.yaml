@@ -40,6 +40,9 @@ params:
     latex: r_\mathrm{d}^\mathrm{late} / r_\mathrm{d}^\mathrm{CAMB}
 
 sampler:
-  ladder_likelihoods.Adaptive:
+  mcmc:
+    Rminus1_stop: 0.02
+    oversample_power: 0.4
+    proposal_scale: 1.9
 
 output: chains/late_sound_horizon/late_sound_horizon

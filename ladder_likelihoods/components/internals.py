@@ -18,7 +18,7 @@ from cobaya.output import FileLock, Output, OutputDummy, OutputReadOnly
 from cobaya.parameterization import Parameterization
 from cobaya.sampler import check_sampler_info
 from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
-from cobaya.tools import deepcopy_where_possible, get_scipy_1d_pdf, recursive_update
+from cobaya.tools import deepcopy_where_possible, get_scipy_1d_pdf, recursive_update, resolve_packages_path
 from cobaya.typing import InputDict
 
 from ladder_likelihoods.arrays import Array
@@ -30,6 +30,7 @@ StockBAO, StockSupernovae, StockPlikLite = base_classes.BAO, base_classes.SN, ba
 _STATE = ("converged", "Rminus1_last", "loose", "findings")
 PowerInterpolator = PowerSpectrumInterpolator
 copy_of: Callable[[Any], Any] = deepcopy_where_possible
+default_packages_path: Callable[[], str | None] = resolve_packages_path
 prior_pdf: Callable[[Any], Any] = get_scipy_1d_pdf
 
 

@@ -113,8 +113,12 @@ class Posterior:
     def effective_samples(self) -> float:
         """For the parameter that has fewest, allowing for uneven weights and for the correlation along a chain."""
         columns = [name for name in self.shown if name in self.record.sampled]
-        chain = WeightedSamples(samples=self.table[columns].to_numpy(), weights=self.weights, min_weight_ratio=-1)
-        return min([1 / float(self.weights @ self.weights), *map(chain.getEffectiveSamples, range(len(columns)))])
+        values, even = self.table[columns].to_numpy(), 1 / float(self.weights @ self.weights)
+        if self._chains.sampler == "mcmc":
+            chain = WeightedSamples(samples=values, weights=self.weights, min_weight_ratio=-1)
+            return min([even, *map(chain.getEffectiveSamples, range(len(columns)))])
+        squares = (values - self.weights @ values) ** 2
+        return min([even, *(self.weights @ squares / (self.weights**2 @ squares)).tolist()])
 
     def getdist(self, columns: Mapping[str, str], label: str) -> Any:
         """GetDist's samples of these columns, each under the name that is its key."""

@@ -15,6 +15,7 @@ from ladder_likelihoods.sampling.target import Draws, Target
 _HEAVY = 0.02
 # Such regions may hold this share of any parameter's variance.
 _MOST_MISSED = 0.02
+_STRICTER = math.log(4)
 # Walkers leak slowly along a ridge, so its mass would be found too small. Those this far past the limit, in ln(weight),
 # are lost, and only this share of them may be.
 _LOST, _MOST_LOST = 1.5, 0.015
@@ -41,7 +42,10 @@ class Replica:
         self._target, self._proposal, self._goal, self._rng = target, proposal, goal, rng
         self._earlier: list[Draws] = []
         self._tours: list[Array] = []
-        self._walkers = np.empty((0, target.dimensions))
+        # The first walkers to be kept are the points of the climbs that the proposal explains least.
+        points, log_densities = map(np.concatenate, zip(*target.trail, strict=True))
+        unexplained = np.argsort(proposal.log_density(points) - log_densities)
+        self._walkers = points[unexplained[np.isfinite(log_densities[unexplained])]]
         self._spent = self._drawn = 0
         self.settled = self.stopped = False
         self._promising, self._hard, self._rounds = True, False, 0
@@ -71,7 +75,7 @@ class Replica:
         self._earlier = [*self._earlier[-2:], self.draws]
         # A posterior that its peak describes well needs only a short tour, and only of its last draws.
         uneven = self.draws.weights @ self.draws.weights > 1 / (_EASY * len(self.draws))
-        self._hard = self._hard or bool(uneven) or self._rounds > 3
+        self._hard = self._hard or bool(uneven or self.draws.long_tailed.any()) or self._rounds > 3
         if complete or (self._hard and not self.stopped):
             tour = self._walk(*(_LONG_TOUR if self._hard else _SHORT_TOUR))
             self._tours.append(tour.points)
@@ -133,7 +137,9 @@ class Replica:
         self._walkers = points[np.argsort(-state[:, 1])]
         points, state = (np.concatenate(part) for part in zip(*path[steps // 3 :], strict=True))
         masses = np.exp(-state[:, 2])
-        missed = (masses * (state[:, 1] > heavy)) @ np.maximum(state[:, 3:], 1) / masses.sum()
+        # Where a parameter has long tails, its variance is easily found too small, so the test is stricter there.
+        shares = np.maximum(state[:, 3:], 1) * masses[:, None] / masses.sum()
+        missed = (shares * (state[:, 1:2] > heavy - _STRICTER * draws.long_tailed)).sum(axis=0)
         lost = float(np.mean(state[:, 1] > heavy + _LOST))
         return Tour(points, bool(missed.max() < _MOST_MISSED and lost < _MOST_LOST), lost)
 

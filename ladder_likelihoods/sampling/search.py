@@ -15,7 +15,7 @@ from ladder_likelihoods.sampling.target import Target, log_prior
 
 MOST_PEAKS = 12
 # Evaluations spent on climbs after the last new peak. The last pair of climbs is finished.
-_PATIENCE = 600
+_PATIENCE = 850
 _SURVEY = 300
 _MOST_TRIES = 20_000
 _NEGLIGIBLE = 8.0  # in ln(mass)

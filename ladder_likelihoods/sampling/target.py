@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ class Target:
     parameters: Callable[[Array], Array]  # from the unit normal coordinates
     evaluate: Callable[[Array], Array]  # from the parameters
     evaluations: int = 0
+    trail: list[tuple[Array, Array]] = field(default_factory=list)  # the points of climbs, with their ln p
 
     @property
     def dimensions(self) -> int:
@@ -37,7 +38,9 @@ class Target:
         return np.nan_to_num(rows[:, 0], nan=-np.inf, neginf=-np.inf) + log_prior(points), values, rows
 
     def log_density(self, points: Array) -> Array:
-        return self.at(points)[0]
+        """For a climb. What it passes on its way is kept, since it may be a place that the draws miss."""
+        self.trail.append((points, self.at(points)[0]))
+        return self.trail[-1][1]
 
 
 def log_prior(points: Array) -> Array:
@@ -89,6 +92,11 @@ class Draws:
         """The Monte Carlo error of each mean, in sigma, and of each variance, as a share of it."""
         squares = self.pulls(self.values) ** 2
         return np.sqrt(self.weights**2 @ squares), np.sqrt(self.weights**2 @ (squares - 1) ** 2)
+
+    @property
+    def long_tailed(self) -> Mask:
+        """The parameters whose kurtosis is over twice that of a Gaussian."""
+        return self.weights @ self.pulls(self.values) ** 4 > 6
 
     @cached_property
     def effective(self) -> float:

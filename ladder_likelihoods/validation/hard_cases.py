@@ -1,7 +1,7 @@
 """Posteriors that defeat simple samplers, each with a way to draw from it exactly."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,12 @@ class Case(NamedTuple):
     """A normalised density, under flat priors from `low` to `high`. `exact` draws from it without those bounds."""
 
     log_density: Callable[[Array], Array]
-    low: list[float]
-    high: list[float]
+    low: Sequence[float]
+    high: Sequence[float]
     exact: Callable[[Noise], Array]
 
 
-def _normal(x: Array, mean: Array | float, sigma: Array | float) -> Array:
+def _normal(x: Array, mean: Any, sigma: Any) -> Array:
     """ln of the density of each row."""
     return np.sum(-0.5 * ((x - mean) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi)), axis=1)
 

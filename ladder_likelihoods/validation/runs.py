@@ -51,8 +51,8 @@ def model_of(info: Info) -> Any:
 
 
 def sample(info: Info, **options: Any) -> Result:
-    """A chain with the run's own options for mcmc or quick ones, and then these."""
-    mcmc = (info.get("sampler", {}).get("mcmc") or _MCMC) | options
+    """A chain by mcmc, with quick options and then these."""
+    mcmc = _MCMC | options
     return run(info | {"sampler": {"mcmc": mcmc}, "debug": logging.ERROR})
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from cobaya.likelihood import Likelihood
-from cobaya.tools import resolve_packages_path
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
 from ladder_likelihoods.components.base import Component, Options, as_list
+from ladder_likelihoods.components.internals import default_packages_path
 from ladder_likelihoods.components.likelihoods.distances import Distances
 from ladder_likelihoods.data.dataset import summary
 from ladder_likelihoods.data.selection import in_redshift_range, not_excluded
@@ -77,7 +77,7 @@ class GaussianLikelihood(DataLikelihood):
 
 def packages_of(options: Options) -> str | None:
     """A run's own packages folder is not known until its components are built."""
-    return options.get("packages_path") or resolve_packages_path()
+    return options.get("packages_path") or default_packages_path()
 
 
 def kept_rows(options: Options, names: Labels, z: Array, eligible: Mask | bool = True) -> Mask:

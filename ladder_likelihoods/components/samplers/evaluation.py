@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.internals import Info, build_model, silence
+from ladder_likelihoods.errors import InputError
 
 # Below this many seconds for a point, a run is over before another process has started.
 _COSTLY = 6e-4
@@ -50,7 +51,7 @@ class AcrossMPI(ExitStack):
     def __call__(self, points: Array) -> Array:
         parts = mpi.gather(_attempt(self._model, mpi.scatter(np.array_split(points, mpi.size()))))
         for error in (part for part in parts if isinstance(part, str)):
-            raise RuntimeError(error)
+            raise InputError(f"A component failed with {error}. Run without MPI to see where.")
         return np.vstack(parts)
 
 
