@@ -13,6 +13,7 @@ import ladder_likelihoods as ll
 from ladder_likelihoods import InputError
 from ladder_likelihoods.data.covariance import Covariance
 from ladder_likelihoods.data.outliers import linear_pulls
+from ladder_likelihoods.learn import train_catalogue
 from ladder_likelihoods.validation import screening, slips
 
 
@@ -108,6 +109,12 @@ def test_errors_that_do_not_match_the_scatter_are_refused(change, message):
     z, m, errors = survey(600)
     with pytest.raises(InputError, match=message):
         ll.train(z, m, change(np.diag(errors**2)), method="spline")
+
+
+@pytest.mark.parametrize(("z_min", "z_max"), [(None, 0.1), (0.6, None)])
+def test_parts_of_pantheonplus_train(pantheonplus, z_min, z_max):
+    part = pantheonplus.cut(z_min, z_max)
+    assert train_catalogue(part, "spline").statistics.count == len(part)
 
 
 def test_a_forecast_without_noise_trains_though_its_rows_repeat():

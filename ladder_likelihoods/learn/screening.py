@@ -19,7 +19,7 @@ _LEAST_SPAN = 0.03  # in ln(1+z)
 _LARGEST_ERROR = 2.0  # mag, for the median supernova
 # Outside this range, chi2 per degree of freedom is refused, unless chance can explain it.
 _REDUCED_CHI2 = (0.65, 1.2)
-_CHANCE = 2e-4
+_CHANCE = (1e-5, 2e-4)  # stricter below, since errors are often generous: Pantheon+ has 0.62 above z = 0.6
 _NOISELESS = 0.005  # mag
 _MOST_CLIPPED = 0.1  # as a share of the rows
 
@@ -113,14 +113,14 @@ def _require_credible_errors(sample: Sample, loss: SplineSettings) -> None:
     chi2, fitted = float(statistics.chi2(values)), ((statistics.root @ factor) ** 2).sum()
     freedom, fewer = statistics.count - fitted, catalogue.typical.sum() - fitted
     fit = f"chi2 = {chi2:.1f} for {freedom:.0f} degrees of freedom"
-    if chi2 > _REDUCED_CHI2[1] * freedom and special.chdtrc(freedom, chi2) < _CHANCE:
+    if chi2 > _REDUCED_CHI2[1] * freedom and special.chdtrc(freedom, chi2) < _CHANCE[1]:
         raise InputError(
             f"No smooth curve fits {catalogue.label}: the best has {fit}, so the curve's errors would be too small. "
             "Check that the errors include the intrinsic scatter, and that a covariance is the total one and in the "
             "order of the rows."
         )
     noisy = statistics.floor * np.median(catalogue.covariance.variance) > _NOISELESS**2 * statistics.count
-    if noisy and chi2 < _REDUCED_CHI2[0] * fewer and special.chdtr(fewer, chi2) < _CHANCE:
+    if noisy and chi2 < _REDUCED_CHI2[0] * fewer and special.chdtr(fewer, chi2) < _CHANCE[0]:
         raise InputError(
             f"{catalogue.label} scatters far less than its errors say: the curve has {fit}. Check that the errors are "
             "1 sigma and are not counted twice, as by --add-errors with a total covariance; and that a matrix is the "
