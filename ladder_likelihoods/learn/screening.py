@@ -18,7 +18,7 @@ _LEAST_SUPERNOVAE = 10
 _LEAST_SPAN = 0.03  # in ln(1+z)
 _LARGEST_ERROR = 2.0  # mag, for the median supernova
 # Outside this range, chi2 per degree of freedom is refused, unless chance can explain it.
-_REDUCED_CHI2 = (0.65, 1.2)
+_REDUCED_CHI2 = (0.6, 1.2)
 _CHANCE = (1e-5, 2e-4)  # stricter below, since errors are often generous: Pantheon+ has 0.62 above z = 0.6
 _NOISELESS = 0.005  # mag
 _MOST_CLIPPED = 0.1  # as a share of the rows
