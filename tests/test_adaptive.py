@@ -93,7 +93,9 @@ def test_the_evidence_is_that_of_quadrature_and_its_error_is_honest():
     results = [ll.run(LCDM, {"sampler.Adaptive.effective_samples": 300}, seed=seed) for seed in range(10)]
     pulls = [(result.log_evidence - exact) / result.log_evidence_error for result in results]
     assert 0.5 < np.sqrt(np.mean(np.square(pulls))) < 1.7
-    assert ll.run(LCDM, sampler="mcmc", max_samples=50).log_evidence == pytest.approx(exact, abs=0.05)
+    assert ll.run(LCDM, {"sampler": {"mcmc": {"max_tries": np.inf}}}, max_samples=50).log_evidence == pytest.approx(
+        exact, abs=0.05
+    )
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,9 @@ def test_an_injected_departure_is_recovered(pantheonplus, tmp_path, name, value)
 
 def test_duality_and_evolution_are_one_to_supernovae_and_two_to_bursts():
     def chi2(**departure):
-        on_curve = ladder_model({CALIBRATION: None, GRB: None}, {"Mb": MB, "rdrag": 137} | AMATI | departure)
+        on_curve = ladder_model(
+            {CALIBRATION: None, GRB: {"data": "a118"}}, {"Mb": MB, "rdrag": 137} | AMATI | departure
+        )
         return chi2s(on_curve, point(on_curve)) | chi2s(cosmology_model({SN: None}, PLANCK | departure), {})
 
     neither, duality, evolution = chi2(), chi2(ddr_epsilon=0.1), chi2(Mb_slope=0.5 / np.log(10))

@@ -25,8 +25,6 @@ def new_figure_files(path: Path, force: bool) -> list[Path]:
 
 
 def save_figure(figure: Figure, files: list[Path]) -> None:
-    # Measured once for all formats. A constrained layout already fits its page.
-    page = None if figure.get_constrained_layout() else figure.get_tightbbox().padded(0.1)
     for path in files:
         with atomic_write(path) as stream:
-            figure.savefig(stream, format=path.suffix[1:].lower(), dpi=150, bbox_inches=page)
+            figure.savefig(stream, format=path.suffix[1:].lower(), dpi=150)

@@ -10,6 +10,8 @@ from matplotlib.ticker import FixedLocator
 
 from ladder_likelihoods.plots.marks import plain
 
+_PANEL, _MARGINS = 1.7, (1.15, 0.9, 0.2)  # inches: left, bottom, and the other two
+
 
 def triangle(samples: Sequence[Any], labels: Mapping[str, str]) -> Figure:
     """Filled 68% and 95% contours of the parameters that have `labels`. A run is left out of panels that it lacks."""
@@ -18,13 +20,18 @@ def triangle(samples: Sequence[Any], labels: Mapping[str, str]) -> Figure:
         for parameter in each.getParamNames().names:
             parameter.label = labels[parameter.name]
             parameters[parameter.name] = parameter
-    plotter = plots.get_subplot_plotter(subplot_size=1.8 if len(labels) > 1 else 3.6)
+    plotter = plots.get_subplot_plotter(width_inch=(width := _MARGINS[0] + max(_PANEL * len(labels), 4)))
+    # Fitting the page to its labels would take as long as drawing them.
+    plotter.settings.tight_layout = False
     plotter.triangle_plot(
         list(samples),
         [parameters[name] for name in labels],
         filled=True,
         legend_labels=[plain(each.label) for each in samples],
+        legend_loc="upper right",
     )
+    left, bottom, edge = (margin / width for margin in _MARGINS)
+    plotter.fig.subplots_adjust(left=left, bottom=bottom, right=1 - edge, top=1 - edge, wspace=0, hspace=0)
     # GetDist's search for ticks is slow, and would run again at each of several passes of drawing.
     for axes in plotter.fig.axes:
         for axis in (axes.xaxis, axes.yaxis):

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.internals import external_priors, prior_pdf
+from ladder_likelihoods.components.internals import external_priors
 from ladder_likelihoods.cosmology.recombination import CHECKED_RANGES
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.runs.posterior import Posterior
+from ladder_likelihoods.runs.posterior import Posterior, support_of
 
 # The density of a Gaussian at the ends of its 68% and 95% intervals, over that at its peak. Where an edge has more,
 # that interval reaches the edge, and becomes one-sided. GetDist has the same rule.
@@ -61,10 +61,7 @@ def _bounds(posterior: Posterior) -> dict[tuple[str, int], tuple[float, str]]:
     record, ranges = posterior.record, []
     for name in posterior.shown:
         entry = record.params.get(name, {})
-        if "prior" in entry:
-            ranges.append((name, prior_pdf(entry["prior"]).support(), "prior"))
-        else:
-            ranges.append((name, (entry.get("min", -math.inf), entry.get("max", math.inf)), "natural"))
+        ranges.append((name, support_of(entry), "prior" if "prior" in entry else "natural"))
     if record.emulated:
         ranges += [(name, limits, "emulator") for name, limits in record.emulated.box.ranges.items()]
     if record.options("Background"):
@@ -74,7 +71,7 @@ def _bounds(posterior: Posterior) -> dict[tuple[str, int], tuple[float, str]]:
     for name, limits, origin in ranges:
         for side, position in zip((-1, 1), limits, strict=True):
             nearest = bounds.get((name, side), (side * math.inf, ""))[0]
-            if position is not None and math.isfinite(position) and side * (position - nearest) <= 1e-9 * abs(position):
+            if math.isfinite(position) and side * (position - nearest) <= 1e-9 * abs(position):
                 bounds[name, side] = float(position), origin
     return bounds
 

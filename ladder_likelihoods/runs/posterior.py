@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 from getdist import MCSamples
 from getdist.chains import WeightedSamples
-from getdist.cobaya_interface import get_range
 
 from ladder_likelihoods.arrays import Array, Indices
-from ladder_likelihoods.components.internals import input_values, silence
+from ladder_likelihoods.components.internals import input_values, prior_pdf, silence
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.parameters import MODE, QUANTITIES, Quantity
 from ladder_likelihoods.runs.chains import Chains
@@ -30,6 +29,18 @@ def add_hubble_constant(values: Any, record: Record) -> Any:
     elif "H0" not in record.params and "H0_ladder" in values and not record.cosmologies:
         values["H0"] = values["H0_ladder"]
     return values
+
+
+def support_of(entry: Mapping[str, Any]) -> tuple[float, float]:
+    """The ends of a parameter's prior, or the `min` and `max` of a derived one."""
+    if "prior" in entry:
+        return prior_pdf(entry["prior"]).support()
+    low, high = entry.get("min"), entry.get("max")
+    return -np.inf if low is None else low, np.inf if high is None else high
+
+
+def _range(entry: Mapping[str, Any]) -> tuple[Any, ...]:
+    return *(end if np.isfinite(end) else None for end in support_of(entry)), bool(entry.get("periodic"))
 
 
 class Posterior:
@@ -130,7 +141,7 @@ class Posterior:
                 loglikes=[table["minuslogpost"].to_numpy() for table in self._tables],
                 names=[name + "*" * ("prior" not in entry) for name, entry in entries.items()],
                 labels=[self.quantity(name).latex or name.replace("_", r"\_") for name in columns.values()],
-                ranges={name: get_range(entry) for name, entry in entries.items()},
+                ranges={name: _range(entry) for name, entry in entries.items()},
                 renames={name: entry.get("renames") or [] for name, entry in entries.items()},
                 sampler="mcmc" if self._chains.sampler == "mcmc" else "uncorrelated",
                 label=label,

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ladder_likelihoods.components.internals import prior_pdf
 from ladder_likelihoods.runs.chains import Chains
 from ladder_likelihoods.runs.edges import Edge, is_natural_floor
 from ladder_likelihoods.runs.fit import BEST_SAMPLE, UNVERIFIED, Fit
 from ladder_likelihoods.runs.limits import PRIOR, UNCONSTRAINED, Limit
-from ladder_likelihoods.runs.posterior import Posterior
+from ladder_likelihoods.runs.posterior import Posterior, support_of
 from ladder_likelihoods.runs.record import Record
 from ladder_likelihoods.sampling.adaptive import STOPPED
 
@@ -35,7 +34,13 @@ def convergence_problems(chains: Chains, posterior: Posterior) -> Iterator[Probl
     judged = f" (R-1 = {spread:.3g})" if spread is not None and math.isfinite(spread) else ""
     advice = "Continue the chain that `post` was given, and run `post` again." if chains.reweighted else _CONTINUE
     rows = len(posterior.weights)
-    if rows < FEWEST_SAMPLES:
+    if not converged and (failure := chains.findings.get("failure", STOPPED)) != STOPPED:
+        yield Problem(
+            "NOT CONVERGED",
+            f"NOT CONVERGED: Adaptive could not manage this posterior, since {failure}. Run it with --sampler mcmc, as "
+            "several chains under MPI, or in parameters that make the posterior simpler.",
+        )
+    elif rows < FEWEST_SAMPLES:
         yield Problem("NOT CONVERGED", f"NOT CONVERGED: {rows} samples are too few for limits. {advice}")
     elif converged is None:
         cause = (
@@ -46,12 +51,6 @@ def convergence_problems(chains: Chains, posterior: Posterior) -> Iterator[Probl
         yield Problem(
             "NOT KNOWN TO HAVE CONVERGED",
             f"NOT CONVERGED, as far as is known: {cause}. Restore those files, or run it again.",
-        )
-    elif not converged and (failure := chains.findings.get("failure", STOPPED)) != STOPPED:
-        yield Problem(
-            "NOT CONVERGED",
-            f"NOT CONVERGED: Adaptive could not manage this posterior, since {failure}. Run it with --sampler mcmc, as "
-            "several chains under MPI, or in parameters that make the posterior simpler.",
         )
     elif not converged:
         yield Problem("NOT CONVERGED", f"NOT CONVERGED: the sampler stopped before it met its test{judged}. {advice}")
@@ -103,7 +102,7 @@ def edge_problems(posterior: Posterior, edges: Sequence[Edge], limits: dict[str,
     for name, limit in limits.items():
         is_extension = _EXTENSIONS.fullmatch(record.names.standard(name))
         if name in record.sampled and name not in passed_over:
-            bounded = all(map(math.isfinite, prior_pdf(record.params[name]["prior"]).support()))
+            bounded = all(map(math.isfinite, support_of(record.params[name])))
             if limit.note == UNCONSTRAINED or (limit.note == PRIOR and (is_extension or bounded)):
                 passed_over.add(name)
                 yield Problem(
@@ -143,7 +142,7 @@ def point_problems(posterior: Posterior, fit: Fit) -> Iterator[Problem]:
                 "Add data that measure it, or fix it.",
             )
             continue
-        low, high = prior_pdf(record.params[name]["prior"]).support()
+        low, high = support_of(record.params[name])
         for side, position in ((-1, low), (1, high)):
             on_edge = math.isfinite(high - low) and abs(fit.point[name] - position) < 1e-4 * (high - low)
             if on_edge and not (side < 0 and is_natural_floor(posterior, name, position, 0.1 * (high - low))):

@@ -1,5 +1,6 @@
 """The run gp_dark_energy on noisy mocks of Pantheon+ and DESI DR2: does the band hold the true w(z)?"""
 
+import logging
 import tempfile
 from dataclasses import replace
 from functools import partial
@@ -13,9 +14,10 @@ from ladder_likelihoods.bands import Band
 from ladder_likelihoods.cosmology.neutrinos import STANDARD_MNU, matter_density
 from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.runs.dark_energy import w_bands
+from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import H0, History
-from ladder_likelihoods.validation.runs import model_of, on_background, sample, shipped_run
+from ladder_likelihoods.validation.runs import model_of, on_background, shipped_run
 from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
 
 _Z = np.linspace(0.01, 2.33, 117)
@@ -28,7 +30,7 @@ _HISTORIES = {
 
 
 def jobs(plan: Plan) -> dict[Any, Job]:
-    samples = 1500 if plan.quick else 30_000
+    samples = 100 if plan.quick else 2000
     return {
         name: partial(_reconstruct, plan.packages, name, samples)
         for name in list(_HISTORIES)[-1 if plan.quick else 0 :]
@@ -57,10 +59,10 @@ def _reconstruct(packages: Packages, name: str, samples: int) -> Result:
             "ladder_likelihoods.Supernovae": {"model": str(folder / "supernovae.npz")},
             "ladder_likelihoods.BAO": {"data": write_bao(folder, bao)},
         }
-        run = sample(info, seed=0, Rminus1_stop=0, max_samples=samples)
+        result = run(info | {"debug": logging.ERROR}, {"sampler.Adaptive.effective_samples": samples}, seed=0)
     return {
-        "band": np.array(w_bands(run.posterior, _Z)["posterior"]),
-        "omegam": (run.samples.mean("omegam"), run.samples.std("omegam")),
+        "band": np.array(w_bands(result.posterior, _Z)["posterior"]),
+        "omegam": (result.samples.mean("omegam"), result.samples.std("omegam")),
     }
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from ladder_likelihoods.components.internals import Info
 from ladder_likelihoods.emulator.file import load_emulator
 from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.emulator_calibration import recover_hidden_point, recovery_table
-from ladder_likelihoods.validation.runs import EMULATOR, model_of, sample, shipped_run
+from ladder_likelihoods.validation.runs import EMULATOR, model_of, shipped_run
 from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
 
 _PLIK = "planck_2018_highl_plik.TTTEEE_lite_native"
@@ -72,7 +73,7 @@ def _named(model: Any, values: Any) -> dict[str, float]:
 def _on_chain(packages: Packages, seed: int, count: int) -> Result:
     models, samples = (
         _models(packages),
-        sample(planck_runs(packages.path)[0], seed=seed, max_samples=100 * count).samples,
+        run(planck_runs(packages.path)[0], seed=seed, max_samples=100 * count).samples,
     )
     rows = np.random.default_rng(seed).choice(samples.numrows, count, p=samples.weights / samples.norm)
     names = models[0].parameterization.sampled_params()

@@ -60,12 +60,9 @@ class Adaptive(Sampler):
             self.mpi_info("The run has already converged.")
             self.collection = internals.saved_collection(self.model, self.output)
             return
-        if mpi.is_main_process():
-            with (AcrossMPI if mpi.more_than_one_process() else AcrossCores)(self.model) as evaluate:
-                solution = self._solve(evaluate)
-        else:
+        if not mpi.is_main_process():
             serve(self.model)
-        solution = mpi.share(solution if mpi.is_main_process() else None)
+        solution = mpi.from_root(self._solve)()
         self.converged, self.findings = not solution.findings["failure"], solution.findings
         self.collection = internals.collection_of(self.model, solution.weights, solution.points, solution.rows)
         if mpi.is_main_process():
@@ -97,18 +94,19 @@ class Adaptive(Sampler):
     def get_version(cls) -> str:
         return __version__
 
-    def _solve(self, evaluate: Callable[[Array], Array]) -> Solution:
-        if self.output:
-            evaluate = Journal(self._file(JOURNAL), evaluate, self.model.prior.d(), row_length(self.model))
-
+    def _solve(self) -> Solution:
         def report(evaluations: int, effective: float) -> None:
             self.progress = effective / self.effective_samples, f"{evaluations} evaluations"
 
-        try:
-            rng = np.random.default_rng(self.entropy)
-            return solve(self.model, evaluate, self.effective_samples, rng, self.max_samples, report)
-        except InputError as error:
-            raise LoggedError(self.log, "%s", error) from None
+        with (AcrossMPI if mpi.more_than_one_process() else AcrossCores)(self.model) as shared:
+            evaluate: Callable[[Array], Array] = shared
+            if self.output:
+                evaluate = Journal(self._file(JOURNAL), shared, self.model.prior.d(), row_length(self.model))
+            try:
+                rng = np.random.default_rng(self.entropy)
+                return solve(self.model, evaluate, self.effective_samples, rng, self.max_samples, report)
+            except InputError as error:
+                raise LoggedError(self.log, "%s", error) from None
 
     def _report(self, solution: Solution) -> None:
         found = self.findings
