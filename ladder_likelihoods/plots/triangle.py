@@ -28,10 +28,16 @@ def triangle(samples: Sequence[Any], labels: Mapping[str, str]) -> Figure:
         [parameters[name] for name in labels],
         filled=True,
         legend_labels=[plain(each.label) for each in samples],
-        legend_loc="upper right",
     )
-    left, bottom, edge = (margin / width for margin in _MARGINS)
-    plotter.fig.subplots_adjust(left=left, bottom=bottom, right=1 - edge, top=1 - edge, wspace=0, hspace=0)
+    for legend in plotter.fig.legends:
+        legend.set_loc("upper right")
+        legend.set_bbox_to_anchor((0, 0, 0.99, 0.995), plotter.fig.transFigure)
+    # With few panels, the empty corner is too small for the legend.
+    left, bottom, edge = _MARGINS
+    height = width - left + bottom + 0.33 * len(samples) * (len(labels) < 3)
+    plotter.fig.set_figheight(height)
+    top = (width - left + bottom - edge) / height
+    plotter.fig.subplots_adjust(left / width, bottom / height, 1 - edge / width, top, wspace=0, hspace=0)
     # GetDist's search for ticks is slow, and would run again at each of several passes of drawing.
     for axes in plotter.fig.axes:
         for axis in (axes.xaxis, axes.yaxis):
