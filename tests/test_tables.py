@@ -173,6 +173,14 @@ def test_a_commented_bao_header_sets_the_order_of_the_columns():
     assert (read_bao("bao.txt").values, read_bao("bao.txt").covariance) == pytest.approx((13.6, 0.17**2))
 
 
+@pytest.mark.parametrize("others", [0, 8])  # 8 more make it as wide as CDS's table, which has no header
+def test_a_commented_quasar_header_sets_the_order_of_the_columns(others):
+    header = "logFX e_logFX logFUV e_logFUV z" + "".join(f" other{index}" for index in range(others))
+    np.savetxt("q.txt", [[-31.5, 0.05, -27.5, 0.01, 1.2, *[1.0] * others]], header=header)
+    quasars = read_quasars("q.txt")
+    assert (quasars.z[0], quasars.ultraviolet[0, 0], quasars.x_ray[0, 0]) == (1.2, -27.5, -31.5)
+
+
 def test_quasar_luminosities_are_not_taken_for_fluxes():
     Path("q.csv").write_text("z,logFUV,e_logFUV,logFX,e_logFX\n1.0,30.5,0.01,26.5,0.05\n")
     with pytest.raises(InputError, match="Give log10 of erg"):

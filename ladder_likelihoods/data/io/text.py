@@ -156,8 +156,9 @@ def _header(
             if re.match(r"#\w", above[index]) and len(headings) == width + 1 and headings[1] == key[0]:
                 headings.pop(0)  # a tag, as in '#CC z Hz errHz'
             folded = set(map(fold, headings))
-            # In a format with fixed columns, a comment is a header only if it names the first two.
-            remark = layouts and "#" in above[index][:2] and not folded.issuperset(map(fold, layouts[0][:2]))
+            # In a format with fixed columns, a comment is a header only if it names the first two, or any three.
+            named = [fold(name) in folded for layout in layouts[:1] for name in layout]
+            remark = "#" in above[index][:2] and not all(named[:2]) and sum(named) < 3
             fits = len(headings) >= width and not any(headings[width:])
             if fits and folded.intersection(map(fold, key)) and not remark:
                 return headings[:width], index + 1
