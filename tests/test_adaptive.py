@@ -52,6 +52,12 @@ def test_a_hard_case_has_its_exact_answer(name):
     assert found["evidence"][0] == pytest.approx(exact["log_evidence"], abs=0.01 + 3 * found["evidence"][1])
 
 
+def test_a_tour_that_passes_by_luck_does_not_cut_off_a_deep_funnel():
+    """At this seed, one tour of each replica misses the neck, and the error of its axis would be 15% too small."""
+    found, exact = hard_case(name := "funnel in 10 dimensions", 6), exact_answer(name)
+    assert found["problem"] or found["summary"][1] == pytest.approx(exact["summary"][1], rel=0.07)
+
+
 def test_a_fitted_proposal_has_the_density_of_its_draws_and_its_moves_keep_a_target():
     rng, flat = np.random.default_rng(0), np.array([True, True, False])
     x = 0.3 * rng.standard_normal(4000)

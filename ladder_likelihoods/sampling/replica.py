@@ -21,6 +21,7 @@ _STRICTER = math.log(4)
 _LOST, _MOST_LOST = 1.5, 0.015
 _EASY = 0.1  # effective samples for each draw
 _SHORT_TOUR, _LONG_TOUR = (16, 22), (96, 30)  # walkers, and steps of each
+_ROUNDS_FOR_A_TOUR = 7  # each so many rounds add one to the tours that a replica must pass
 _TOURS_WEIGHT = 0.8  # in the fit of a proposal, over that of the draws
 _TOUR_CORRELATION = 14  # steps for each independent point
 
@@ -78,6 +79,9 @@ class Replica:
         self._hard = self._hard or bool(uneven or self.draws.long_tailed.any()) or self._rounds > 3
         if complete or (self._hard and not self.stopped):
             tour = self._walk(*(_LONG_TOUR if self._hard else _SHORT_TOUR))
+            # After many failures, one tour may pass by luck.
+            for _ in range(complete * (self._rounds // _ROUNDS_FOR_A_TOUR)):
+                tour = self._walk(*_LONG_TOUR) if tour.found_nothing else tour
             self._tours.append(tour.points)
             self._hard = self._hard or not tour.found_nothing
             self.settled, self._promising = complete and tour.found_nothing, tour.lost < 2 * _MOST_LOST
