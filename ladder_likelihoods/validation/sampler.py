@@ -120,7 +120,7 @@ def report(results: Results) -> Report:
             gaps = evidence - truth["log_evidence"]
             row += [f"{np.abs(gaps).max():.3f}", f"{np.sqrt(np.mean((gaps / quoted) ** 2)):.1f}"]
         rows[kind].append(row)
-    common = ["evaluations", "mean", "error", "95% limit", "problems", "quietly wrong"]
+    common = ["evaluations", "mean", "error", "95% limit", "problems", "seeds past a target"]
     note = "The worst of any parameter at any seed with no problem. Means and limits are in sigma."
     return Report(
         [
