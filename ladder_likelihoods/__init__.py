@@ -27,6 +27,9 @@ _HOMES = {
     "Chronometers": "components.likelihoods.chronometers",
     "CompressedCMB": "components.likelihoods.compressed_cmb",
     "Supernovae": "components.likelihoods.supernovae",
+    "Calibrators": "components.likelihoods.calibrators",
+    "TimeDelayLenses": "components.likelihoods.time_delay_lenses",
+    "AbsoluteDistances": "components.likelihoods.absolute_distances",
     "GRBAmati": "components.likelihoods.grb_amati",
     "Quasars": "components.likelihoods.quasars",
 }

@@ -21,6 +21,7 @@ QUANTITIES = {
     "Mb_rd": Quantity(unit="mag"),
     "Mb_slope": Quantity(r"\mathrm{d}M_B/\mathrm{d}\ln(1+z)", "mag"),
     "ddr_epsilon": Quantity(r"\epsilon"),
+    "lens_lambda": Quantity(r"\lambda_\mathrm{lens}"),
     "rdrag": Quantity(r"r_\mathrm{d}", "Mpc", ("rs_drag",)),
     "hrd": Quantity(r"h r_\mathrm{d}", "Mpc"),
     "hrd_ladder": Quantity(r"h r_\mathrm{d}", "Mpc"),

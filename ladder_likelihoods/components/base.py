@@ -9,6 +9,7 @@ from cobaya.theory import Theory
 
 from ladder_likelihoods import __version__
 from ladder_likelihoods.components.checks.double_counting import require_independent_data
+from ladder_likelihoods.components.internals import default_packages_path
 from ladder_likelihoods.data.dataset import Footprint
 from ladder_likelihoods.errors import InputError
 
@@ -23,6 +24,9 @@ class Component(Theory):
     """
 
     checksum: str | None
+    # Cobaya resumes a chain only with the very options that it was begun with. These are newer than some chains, so
+    # a run has them only if it sets them.
+    _unless_set: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, options: Options) -> Any:
@@ -37,6 +41,8 @@ class Component(Theory):
     @classmethod
     def get_modified_defaults(cls, defaults: dict[str, Any], input_options: Options | None = None) -> dict[str, Any]:
         options = {**defaults, **(input_options or {})}
+        for name in set(cls._unless_set) - set(input_options or ()):
+            defaults.pop(name, None)
         # Cobaya would bury an error here inside its own; `initialize` meets it again and reports it plainly.
         with suppress(InputError):
             content = cls.read(options)
@@ -90,3 +96,8 @@ def as_list(option: Any) -> list[Any]:
     if option is None:
         return []
     return list(option) if isinstance(option, list | tuple) else [option]
+
+
+def packages_of(options: Options) -> str | None:
+    """A run's own packages folder is not known until its components are built."""
+    return options.get("packages_path") or default_packages_path()

@@ -27,6 +27,7 @@ from ladder_likelihoods.errors import InputError
 Info = dict[str, Any]
 TOP_LEVEL_KEYS = (*InputDict.__annotations__, "label")  # GetDist reads the last
 StockBAO, StockSupernovae, StockPlikLite = base_classes.BAO, base_classes.SN, base_classes.PlanckPlikLite
+StockHubble, StockMagnitude = base_classes.H0, base_classes.Mb
 _STATE = ("converged", "Rminus1_last", "loose", "findings")
 PowerInterpolator = PowerSpectrumInterpolator
 copy_of: Callable[[Any], Any] = deepcopy_where_possible
@@ -68,6 +69,10 @@ def input_values(params: Info, points: Iterable[dict[str, float]]) -> list[dict[
     """Every input parameter at these values of the sampled ones, including those that are functions of them."""
     parameterization = Parameterization(params, ignore_unused_sampled=True)
     return [dict(parameterization.to_input(point)) for point in points]
+
+
+def external_prior_inputs(model: Any) -> dict[str, set[str]]:
+    return {name: set(prior.params) for name, prior in model.prior.external.items()}
 
 
 def external_priors(model: Any, point: Array) -> list[float]:

@@ -83,3 +83,10 @@ def line_of_sight_distance(transverse: Array, omk: float, H0: float) -> Array:
         return transverse
     radius = SPEED_OF_LIGHT / H0 / math.sqrt(abs(omk))
     return radius * (np.arcsinh if omk > 0 else np.arcsin)(transverse / radius)
+
+
+def distance_between(near: Array, far: Array, curvature: float) -> Array:
+    """The transverse comoving distance from one D_M to another (Hogg 1999, eq. 19), for any sign of the `curvature`."""
+    if not curvature:
+        return far - near
+    return far * np.sqrt(1 + curvature * near**2) - near * np.sqrt(1 + curvature * far**2)

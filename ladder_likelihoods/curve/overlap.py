@@ -10,7 +10,7 @@ from scipy import special
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
-from ladder_likelihoods.data.catalogues import RELEASES
+from ladder_likelihoods.data.catalogues import PUBLIC
 from ladder_likelihoods.data.dataset import Footprint
 
 _SAME_REDSHIFT = 1.1e-5
@@ -64,6 +64,8 @@ class Trained(Footprint):
     advice = Listed.advice
 
     def overlap(self, other: Footprint) -> str | None:
+        if isinstance(other, Trained) and _same_catalogue(self.curve, other.curve):
+            return f"share supernovae of {self.curve.label}, or its systematics, which would count twice"
         if isinstance(other, Trained):
             sightings, public = Sightings.trained(other.curve), is_public(other.curve)
         elif isinstance(other, Listed):
@@ -95,12 +97,17 @@ def shared_rows(known: Sightings, new: Sightings) -> Mask:
 
 def is_public(curve: Reconstruction) -> bool:
     """Whether the curve was trained on a public compilation, by its name or from a copy of its rows."""
-    known = (Sightings.trained(load(name)) for name in RELEASES)
-    return curve.label in RELEASES or any(shared_rows(rows, Sightings.trained(curve)).any() for rows in known)
+    known = (Sightings.trained(load(name)) for name in PUBLIC)
+    return curve.label in PUBLIC or any(shared_rows(rows, Sightings.trained(curve)).any() for rows in known)
 
 
 def ranges_overlap(first: Array, second: Array) -> bool:
     return bool(max(first.min(), second.min()) < min(first.max(), second.max()))
+
+
+def _same_catalogue(first: Reconstruction, second: Reconstruction) -> bool:
+    """Even the parts that two cuts leave of one catalogue are linked by its covariance."""
+    return first.provenance.get("catalogue_checksum", 1) == second.provenance.get("catalogue_checksum", 2)
 
 
 def _namesakes(known: Sightings, new: Sightings) -> tuple[Indices, Indices, Mask]:

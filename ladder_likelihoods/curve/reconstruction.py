@@ -107,6 +107,13 @@ class Reconstruction:
     def angular_diameter_distance(self, z: ArrayLike, Mb: float | None = None, H0: float | None = None) -> Array:
         return self.comoving_distance(z, Mb, H0) / (1 + np.asarray(z, dtype=float))
 
+    def angular_diameter_distance_2(
+        self, z_near: ArrayLike, z_far: ArrayLike, Mb: float | None = None, H0: float | None = None
+    ) -> Array:
+        """D_A of `z_far` as seen from `z_near`, which assumes a flat universe. It is 0 where `z_far` is the nearer."""
+        near, far = (self.comoving_distance(z, Mb, H0) for z in (z_near, z_far))
+        return np.maximum(geometry.distance_between(near, far, 0.0), 0) / (1 + np.asarray(z_far, dtype=float))
+
     def hubble(self, z: ArrayLike, Mb: float | None = None, H0: float | None = None) -> Array:
         """H(z) = c / (dD_M/dz), which assumes a flat universe."""
         x = np.log1p(self.checked(z))

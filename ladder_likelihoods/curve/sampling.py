@@ -30,6 +30,7 @@ class Draw(NamedTuple):
     H0: float
     q0: float
     assumptions: Assumptions
+    amplitudes: list[float]
 
 
 class CurveAtRedshifts:
@@ -65,4 +66,4 @@ class CurveAtRedshifts:
         if not hubble_distance.min(initial=1) > 0:
             return None
         q0 = geometry.deceleration_today(slope_today - tilt)
-        return Draw(remainder, transverse, hubble_distance, Mb, H0, q0, assumptions)
+        return Draw(remainder, transverse, hubble_distance, Mb, H0, q0, assumptions, amplitudes)

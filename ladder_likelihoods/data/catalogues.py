@@ -39,6 +39,8 @@ RELEASES = {
     # DES Collaboration 2025, arXiv:2511.07517.
     "des_dovekie": Release("sn.desdovekie", "DES-Dovekie/DES-Dovekie_HD.csv", "DES-Dovekie/covtot_inv_000.npz"),
 }
+# Union3.1 is not in Cobaya's sn_data, so it ships only as a curve.
+PUBLIC = (*RELEASES, "union31")
 
 
 def read_catalogue(
@@ -63,6 +65,11 @@ def read_catalogue(
         catalogue = read_table_catalogue(folder / release.table, folder / release.covariance, release.add_errors)
         return _cut(replace(catalogue, label=str(source)), z_min, z_max)
     path = find_file(source, packages_path)
+    if source in PUBLIC and not Path(path).is_file():
+        raise InputError(
+            f"{source} ships as a curve, for the option `model`, and Cobaya's packages do not hold its table. Give the "
+            "path of your copy of that."
+        )
     if not Path(path).is_file():
         raise unknown("catalogue", source, RELEASES, "; or give the path of an existing table")
     if Path(path).suffix == ".dataset":

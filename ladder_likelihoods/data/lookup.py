@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ladder_likelihoods.data.absolute_distances import read_distances
 from ladder_likelihoods.data.bao import read_bao
 from ladder_likelihoods.data.bao_observables import observable_named
 from ladder_likelihoods.data.catalogues import RELEASES, read_catalogue
@@ -13,9 +14,12 @@ from ladder_likelihoods.data.chronometers import read_chronometers
 from ladder_likelihoods.data.cmb import read_cmb
 from ladder_likelihoods.data.dataset import Origin, summary
 from ladder_likelihoods.data.grb import read_bursts, shipped_bursts
+from ladder_likelihoods.data.host_tables import read_hosts, shipped_hosts
+from ladder_likelihoods.data.hosts import Hosts
 from ladder_likelihoods.data.io.table import MissingColumn
 from ladder_likelihoods.data.io.table_files import binary_format
 from ladder_likelihoods.data.io.text import text_pieces
+from ladder_likelihoods.data.lenses import read_lenses, shipped_lenses
 from ladder_likelihoods.data.packages import find_file
 from ladder_likelihoods.data.quasars import read_quasars
 from ladder_likelihoods.data.selection import in_redshift_range
@@ -29,9 +33,18 @@ _OPTIONS = {
     "chronometers": ("covariance", "columns", "z_min", "z_max"),
     "grb": ("columns", "fluence_unit", "eiso"),
     "quasars": ("columns",),
+    "hosts": ("columns",),
+    "lenses": ("columns",),
+    "distances": ("covariance", "columns", "z_min", "z_max"),
     "cmb": (),
 }
-_SHIPPED = {"bao": ("bao", ".toml"), "chronometers": ("cc", ".csv"), "cmb": ("cmb", ".toml")}
+_SHIPPED = {
+    "bao": ("bao", ".toml"),
+    "chronometers": ("cc", ".csv"),
+    "distances": ("distances", ".csv"),
+    "cmb": ("cmb", ".toml"),
+}
+_WHOLE: dict[str, Any] = {"grb": read_bursts, "quasars": read_quasars, "lenses": read_lenses}
 
 
 def data(
@@ -56,13 +69,14 @@ def data(
     Args:
         source: A name, such as 'desi_dr2', 'cc32', 'a118_vetted', 'planck2018_early' or 'pantheonplus'; or a path,
             which may start inside Cobaya's packages folder.
-        kind: What a file holds: 'supernovae', 'bao', 'chronometers', 'grb' or 'quasars'. By default it is BAO if
-            the file names BAO observables, and otherwise supernovae.
-        covariance: A file with the table's total covariance, for supernovae, BAO or chronometers.
+        kind: What a file holds: 'supernovae', 'bao', 'chronometers', 'grb', 'quasars', 'hosts', 'lenses' or
+            'distances' (masers or sirens). By default it is BAO if the file names BAO observables, and otherwise
+            supernovae.
+        covariance: A file with the table's total covariance, for supernovae, BAO, chronometers or distances.
         columns: The table's headings, where they are not the usual ones, as in {'z': 'zCMB'}; or positions
             from 1, as in {'z': 2, 'm': 3, 'm_err': 4}.
-        z_min, z_max: Keep the supernovae, BAO or chronometers with z_min <= z <= z_max. For supernovae, z_min is
-            0.01 by default.
+        z_min, z_max: Keep the supernovae, BAO, chronometers or distances with z_min <= z <= z_max. For supernovae,
+            z_min is 0.01 by default.
         add_errors: For supernovae: the covariance holds systematics only, so add the table's errors.
         systematics: For supernovae: a file with a column of 1 sigma shifts, in mag, for each systematic.
         fluence_unit: For bursts: the table's unit of fluence, in erg/cm^2.
@@ -107,14 +121,16 @@ def read(source: PathLike, kind: str | None = None, packages_path: PathLike | No
     if kind == "cmb":
         return read_cmb(source)
     file = find_file(source, packages_path, _names())
-    if kind in ("grb", "quasars"):
-        return (read_bursts if kind == "grb" else read_quasars)(file, **given)
+    if kind == "hosts":
+        return read_hosts([file], **given)
+    if kind in _WHOLE:
+        return _WHOLE[kind](file, **given)
     covariance, columns = find_file(given.get("covariance"), packages_path), given.get("columns")
     files = {"cov_file": covariance, "rs_fid": given.get("rs_fid")}
     rows = (
         read_bao({"measurements_file": file, **files} if covariance or "rs_fid" in given else file, columns)
         if kind == "bao"
-        else read_chronometers(file, covariance, columns)
+        else (read_chronometers if kind == "chronometers" else read_distances)(file, covariance, columns)
     )
     return rows.take(in_redshift_range(rows.z, given.get("z_min"), given.get("z_max")))
 
@@ -124,12 +140,13 @@ def describe(rows: Any, options: Mapping[str, Any]) -> str:
     if not getattr(rows, "origin", Origin()).source:
         return ""
     cuts = {name: options.get(name) for name in ("z_min", "z_max")}
-    return rows.summary if isinstance(rows, Catalogue) else summary(rows.label, rows.z, rows.origin, cuts)
+    return rows.summary if isinstance(rows, Catalogue | Hosts) else summary(rows.label, rows.z, rows.origin, cuts)
 
 
 def _names() -> dict[str, str]:
     """The kind of each set that has a name."""
     names = dict.fromkeys(RELEASES, "supernovae") | dict.fromkeys(shipped_bursts(), "grb")
+    names |= dict.fromkeys(shipped_hosts(), "hosts") | dict.fromkeys(shipped_lenses(), "lenses")
     for kind, (folder, suffix) in _SHIPPED.items():
         names |= dict.fromkeys(shipped(f"data/tables/{folder}", suffix), kind)
     return names

@@ -21,7 +21,7 @@ def in_redshift_range(z: Array, z_min: float | None, z_max: float | None) -> Mas
     return keep
 
 
-def not_excluded(names: Labels, exclude: Sequence[object]) -> Mask:
+def not_excluded(names: Labels, exclude: Sequence[object], kind: str = "row") -> Mask:
     """The rows that `exclude` does not name. A name that matches no row is refused."""
     for name in exclude:
         if not isinstance(name, str):
@@ -30,5 +30,5 @@ def not_excluded(names: Labels, exclude: Sequence[object]) -> Mask:
                 "YAML changes a name that looks like a number."
             )
         if name not in names:
-            raise unknown("row in exclude", name, names.tolist())
+            raise unknown(f"{kind} in exclude", name, names.tolist())
     return ~np.isin(names, np.array(exclude, dtype=str))

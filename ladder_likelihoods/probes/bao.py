@@ -1,6 +1,7 @@
 """Baryon acoustic oscillations: distances in units of the sound horizon r_d, with a Gaussian likelihood."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.data.bao import BAOData
 from ladder_likelihoods.data.bao_observables import power_laws
+from ladder_likelihoods.data.covariance import Covariance
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.gaussian import Gaussian
 
@@ -50,3 +52,34 @@ class BAOProbe:
             )
         predict = Observables.of(data.z, data.observables, data.rs_fid).predict
         return cls(data, predict, Gaussian.of(data.values, data.covariance))
+
+
+@dataclass(frozen=True)
+class BinHorizons:
+    """A sound horizon for each redshift bin, r_i = r_d exp(shift_i), where r_d is their weighted geometric mean.
+
+    So one shift, that of the best-measured bin, follows from the others, which are those of the `free` bins.
+    """
+
+    names: list[str]
+    free: list[str]
+    errors: Array  # of ln r_i in the free bins, from the BAO alone
+    to_bins: Array  # every bin's shift, from the free ones
+    to_rows: Array  # what they add to the logarithm of each row's prediction
+
+    @classmethod
+    def of(cls, data: BAOData) -> "BinHorizons":
+        """The rows at one redshift form a bin. A ratio of distances holds no r_d, so alone it forms none."""
+        _, a, b = power_laws(data.z, data.observables, data.rs_fid)
+        z, first = np.unique(data.z[a + b != 0], return_index=True)
+        if len(z) < 2:
+            raise InputError(f"per_bin compares redshift bins, and {data.label} has {len(z)}. Add data, or unset it.")
+        labels = data.names[a + b != 0][first].tolist()
+        labels = [name if labels.count(name) == 1 else f"{name}_{at:g}" for name, at in zip(labels, z, strict=True)]
+        names = [re.sub(r"\W+", "_", name, flags=re.ASCII) for name in labels]
+        exponents = -(a + b)[:, None] * (data.z[:, None] == z)
+        weights = (Covariance(data.covariance).whiten(data.values[:, None] * exponents) ** 2).sum(axis=0)
+        free = np.delete(np.arange(len(z)), best := weights.argmax())
+        to_bins = np.eye(len(z))[:, free]
+        to_bins[best] = -weights[free] / weights[best]
+        return cls(names, [names[row] for row in free], weights[free] ** -0.5, to_bins, exponents @ to_bins)

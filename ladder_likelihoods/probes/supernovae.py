@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
@@ -12,11 +13,16 @@ from ladder_likelihoods.probes.gaussian import Gaussian
 
 @dataclass(frozen=True)
 class SupernovaProbe:
-    """A catalogue as a Gaussian in the `dimming` at a few dozen redshifts `z`, which fix the whole Hubble diagram."""
+    """A catalogue as a Gaussian in the `dimming` at a few dozen redshifts `z`, which fix the whole Hubble diagram.
+
+    Any offsets of the statistics follow the dimming, in mag.
+    """
 
     z: Array
     log_redshift: Array  # ln(1+z)
     gaussian: Gaussian
+    to_knots: Array  # the remainder r at the knots is to_knots @ (dimming in mag + unit_remainder)
+    unit_remainder: Array
 
     @classmethod
     def of(cls, statistics: Statistics, free_offset: bool) -> "SupernovaProbe":
@@ -24,15 +30,23 @@ class SupernovaProbe:
         basis = statistics.basis
         # Distances vanish at z = 0, so a knot there is read from a little way off.
         z = np.expm1(np.maximum(basis.knots, (basis.knots[1] - basis.knots[0]) / 4))
-        root, target = statistics.root @ np.linalg.inv(basis.design(z)), statistics.target
+        to_knots, (root, shifts) = linalg.inv(basis.design(z)), np.hsplit(statistics.root, [basis.size])
+        root, target = root @ to_knots, statistics.target
         if free_offset:
             level = root.sum(axis=1)
-            projection = np.eye(len(z)) - np.outer(level, level) / level.dot(level)
-            root, target = projection @ root, projection @ target
+            projection = np.eye(len(target)) - np.outer(level, level) / level.dot(level)
+            root, shifts, target = projection @ root, projection @ shifts, projection @ target
         # The remainder is r = 5 log10[(1+z) D_A / x] + 25 + Mb + slope x, with x = ln(1+z).
         x = np.log1p(z)
-        target = target - root @ (5 * np.log10((1 + z) / x) + 25)
-        return cls(z, x, Gaussian(root / LOG_DISTANCE_PER_MAG, target, statistics.floor))
+        unit_remainder = 5 * np.log10((1 + z) / x) + 25
+        whitening = np.column_stack([root / LOG_DISTANCE_PER_MAG, shifts])
+        return cls(
+            z, x, Gaussian(whitening, target - root @ unit_remainder, statistics.floor), to_knots, unit_remainder
+        )
+
+    def remainder(self, dimming: Array) -> Array:
+        """r at the knots of the statistics, in mag."""
+        return self.to_knots.dot(dimming / LOG_DISTANCE_PER_MAG + self.unit_remainder)
 
     def dimming(self, angular_diameter_distance: Array, Mb: float = 0.0, slope: float = 0.0) -> Array:
         """ln D_A + (ln 10 / 5) [Mb + slope ln(1+z)], from D_A in Mpc at `z`, and with Mb and `slope` in mag."""

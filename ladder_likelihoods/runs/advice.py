@@ -11,10 +11,14 @@ from ladder_likelihoods import COMPONENTS
 from ladder_likelihoods.errors import InputError
 
 _ADVICE = {
+    r"Requirement ladder_likelihoods.LadderDistances of \S*Calibrators": (
+        "The hosts measure Mb: add it under `params`, such as {prior: {min: -20, max: -18.5}}, with LadderDistances or "
+        "with Supernovae and use_abs_mag: true."
+    ),
     r"Requirement ladder_": "Add ladder_likelihoods.LadderDistances under `theory`.",
     r"Requirement H0 of": "The anchor is missing: add H0 under `params`, with a prior or a value.",
     r"Requirement rdrag of": "Add rdrag under `params`, such as {prior: {min: 100, max: 200}}, or compute it.",
-    r"Requirement (Hubble|angular_diameter_distance|Omega_\w+) of": (
+    r"Requirement (Hubble|angular_diameter_distance(_2)?|Omega_\w+) of": (
         "Add a cosmology under `theory`: ladder_likelihoods.Background, camb or classy."
     ),
     r"Requirement (Cl|Pk_\w+) of": "Add camb, classy or ladder_likelihoods.Emulator under `theory`.",

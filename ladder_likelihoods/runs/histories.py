@@ -10,6 +10,7 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.bands import Band
 from ladder_likelihoods.components.internals import silence
 from ladder_likelihoods.components.likelihoods.distances import require_source
+from ladder_likelihoods.components.supernova_options import subsample_of
 from ladder_likelihoods.curve.geometry import magnitude_tilt
 from ladder_likelihoods.curve.kinematics import om_diagnostic
 from ladder_likelihoods.curve.reconstruction import load
@@ -42,8 +43,10 @@ def curve_draws(posterior: Posterior) -> CurveDraws:
     curve = load(options["model"])
     if options.get("checksum") not in (None, curve.checksum):
         raise InputError(f"The model {options['model']} has changed since the run was made. Restore that file.")
+    packages = {"packages_path": posterior.record.packages_path}
+    curve = subsample_of({**options, **packages}, curve).curve
     rows, anchor = posterior.draw_rows(DRAWS), options["anchor"]
-    unsampled = np.random.default_rng(1).standard_normal((curve.basis.size, DRAWS))
+    unsampled = np.random.default_rng(1).standard_normal((curve.modes.shape[1], DRAWS))
     amplitudes = [posterior.values(f"ladder_{index}", rows, draws) for index, draws in enumerate(unsampled)]
     values = curve.values + np.transpose(amplitudes) @ curve.modes.T
     # A cosmology may give the curve an H0 that the chains do not hold.

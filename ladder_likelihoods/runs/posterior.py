@@ -76,10 +76,20 @@ class Posterior:
 
     def quantity(self, name: str) -> Quantity:
         """The label is the run's own, or else ours."""
-        horizons = {options.get("sound_horizon") for options in self.record.blocks("likelihood").values()}
-        known = QUANTITIES.get(self.record.names.standard(name), Quantity(unit="Mpc" if name in horizons else ""))
+        known = QUANTITIES.get(self.record.names.standard(name), Quantity(unit=self._unit(name)))
         latex = str(self.record.params.get(name, {}).get("latex") or "").strip().strip("$")
         return known._replace(latex=latex or known.latex)
+
+    def _unit(self, name: str) -> str:
+        """Of a parameter that an option of a component names: a sound horizon, one bin's, or an offset."""
+        for options in (self.record.blocks("theory") | self.record.blocks("likelihood")).values():
+            horizon = options.get("sound_horizon")
+            in_bin = options.get("per_bin") and name.startswith(f"{horizon}_") and name in options["output_params"]
+            if name == horizon or in_bin:
+                return "Mpc"
+            if name in [f"offset_{each}" for each in options.get("offsets") or ()]:
+                return "mag"
+        return ""
 
     def draw_rows(self, size: int) -> Indices:
         """Equally weighted rows, and the same ones each time."""

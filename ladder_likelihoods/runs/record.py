@@ -23,6 +23,9 @@ _PATH_OPTIONS = (
     "model",
     "data",
     "covariance",
+    "supernovae",
+    "catalogue",
+    "systematics",
     "measurements_file",
     "cov_file",
     "invcov_file",
@@ -125,19 +128,25 @@ class Record:
         if self._model is not None:
             self._model.close()
 
-    def build(self, blocks: Info) -> Any:
-        """A model of these blocks, with the run's packages folder if that is still there."""
+    @property
+    def packages_path(self) -> str | None:
+        """The run's packages folder, if that is still there."""
         packages = self._nearby(self.info.get("packages_path") or "")
+        return packages if packages and Path(packages).is_dir() else None
+
+    def build(self, blocks: Info) -> Any:
+        """A model of these blocks, with the run's packages folder."""
         try:
             with internals.silence():
-                extra = {"packages_path": packages} if packages and Path(packages).is_dir() else {}
+                extra = {"packages_path": self.packages_path} if self.packages_path else {}
                 return internals.build_model(internals.with_defaults(blocks | extra))
         except Exception as error:  # a user's component may raise anything
             raise InputError(" ".join(str(error).split()).rstrip(".") + ".") from None
 
     def _located(self, value: Any, key: str = "") -> Any:
         if isinstance(value, Mapping):
-            return {name: self._located(part, name) for name, part in value.items()}
+            keys: dict[Any, Any] = {"source": "data"} if key == "catalogue" else {}
+            return {name: self._located(part, str(keys.get(name, name))) for name, part in value.items()}
         if key not in _PATH_OPTIONS:
             return value
         return [self._located(part, key) for part in value] if isinstance(value, list) else self._nearby(value)

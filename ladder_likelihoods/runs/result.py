@@ -24,6 +24,7 @@ from ladder_likelihoods.runs.expansion import Expansion
 from ladder_likelihoods.runs.fit import BEST_FIT, BEST_SAMPLE, POINT, UNVERIFIED, Fit, Term, fit_of
 from ladder_likelihoods.runs.histories import expansion_of
 from ladder_likelihoods.runs.limits import Limits, limit_of
+from ladder_likelihoods.runs.notes import Agreement, bin_agreement, notes_on
 from ladder_likelihoods.runs.posterior import Posterior
 from ladder_likelihoods.runs.problems import FEWEST_SAMPLES, Problem
 from ladder_likelihoods.runs.profile import Profile, profile_of
@@ -94,6 +95,17 @@ class Result:
     def problems(self) -> list[str]:
         """A sentence for each reason not to quote the run as it stands. It is empty if there is none."""
         return [problem.sentence for problem in self._problems]
+
+    @property
+    def notes(self) -> list[str]:
+        """A sentence for each thing to state beside the limits: the lenses' mass sheet, or `bin_agreement`."""
+        return list(notes_on(self.posterior, self.has_limits))
+
+    @property
+    def bin_agreement(self) -> Agreement | None:
+        """With BAO's option `per_bin`, the `chi2`, `dof` and `p` of one r_d for all the bins. Otherwise None."""
+        self._require_samples(FEWEST_SAMPLES)
+        return bin_agreement(self.posterior)
 
     @property
     def best_fit(self) -> dict[str, float]:
@@ -184,7 +196,7 @@ class Result:
             first = self.limits(params).table() if self.has_limits else f"{self.name}: too few samples for limits."
         known = self.chains.findings and math.isfinite(self.log_evidence)
         evidence = f"\nln Z = {with_error(self.log_evidence, self.log_evidence_error)}" if known else ""
-        return f"{first}\n\n{self.fit.table()}{evidence}"
+        return f"{first}\n\n{self.fit.table()}{evidence}" + "".join(f"\n\nNote: {note}" for note in self.notes)
 
     def verdict(self) -> str:
         """The problems as they are printed, or nothing."""

@@ -5,19 +5,21 @@ from typing import Any
 
 from cobaya.likelihood import Likelihood
 
-from ladder_likelihoods.components.checks.stock import stock_footprint
+from ladder_likelihoods.components.checks.stock import stock_footprints
 from ladder_likelihoods.data.dataset import Footprint
 from ladder_likelihoods.errors import InputError
 
 
 def require_independent_data(model: Any) -> None:
     """Compare the footprints of every two components."""
-    found = {
-        each: each.footprint if hasattr(type(each), "footprint") else stock_footprint(each) for each in model.components
-    }
-    footprints = {component: footprint for component, footprint in found.items() if isinstance(footprint, Footprint)}
-    for (first, one), (second, other) in combinations(footprints.items(), 2):
-        overlap = one.overlap(other) or other.overlap(one)
+    footprints = [
+        (each, footprint)
+        for each in model.components
+        for footprint in ([each.footprint] if hasattr(type(each), "footprint") else stock_footprints(each))
+        if isinstance(footprint, Footprint)
+    ]
+    for (first, one), (second, other) in combinations(footprints, 2):
+        overlap = first is not second and (one.overlap(other) or other.overlap(one))
         if overlap and not (one.inferred and (_declares(first, second) or _declares(second, first))):
             advice = _advice(first, second) or one.advice + (_way_out(first, second) if one.inferred else "")
             raise InputError(f"{first} and {second} {overlap}. {advice}")

@@ -49,6 +49,12 @@ def unit_normal(latex: str) -> dict[str, Any]:
     return {"prior": {"dist": "norm", "loc": 0, "scale": 1}, "ref": ref, "proposal": 0.3, "latex": latex}
 
 
+def uniform(low: float, high: float, start: float, step: float, latex: str) -> dict[str, Any]:
+    """The entry in `params` of a parameter with a flat prior."""
+    ref = {"dist": "norm", "loc": start, "scale": step / 2}
+    return {"prior": {"min": low, "max": high}, "ref": ref, "proposal": step, "latex": latex}
+
+
 def mode_count(option: str, value: int | str, available: int, needed: int) -> int:
     """How many modes an option asks for: auto, all or a number."""
     if isinstance(value, str):

@@ -6,17 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.components.internals import StockBAO, StockPlikLite, StockSupernovae
+from ladder_likelihoods.components.internals import (
+    StockBAO,
+    StockHubble,
+    StockMagnitude,
+    StockPlikLite,
+    StockSupernovae,
+)
 from ladder_likelihoods.curve.overlap import Listed
 from ladder_likelihoods.data.bao import surveys_of
 from ladder_likelihoods.data.bao_overlap import Bins
 from ladder_likelihoods.data.cmb import PlanckSpectra
 from ladder_likelihoods.data.dataset import Footprint
+from ladder_likelihoods.data.galaxies import Galaxies
+from ladder_likelihoods.data.host_tables import read_hosts
+from ladder_likelihoods.data.hosts import read_cepheids
 from ladder_likelihoods.probes.gaussian import Misfit
 
 
-def stock_footprint(like: Any) -> Footprint | None:
+def stock_footprints(like: Any) -> list[Footprint | None]:
     name = str(type(like).get_qualified_class_name())
+    return [_data(like, name), _hosts(name)]
+
+
+def _hosts(name: str) -> Galaxies | None:
+    """The galaxies behind a local measurement of H0, by those of the same team's later work."""
+    if name == "sn.pantheonplusshoes" or name.startswith("H0.riess"):
+        return read_cepheids().footprint
+    return read_hosts(["cchp_trgb"], anchor_error=0).footprint if name.startswith("H0.freedman") else None
+
+
+def _data(like: Any, name: str) -> Footprint | None:
     if isinstance(like, StockSupernovae):
         # Whether it reads the data that it was written for.
         public = name.startswith("sn.") and like.dataset_file == type(like).get_defaults().get("dataset_file")
@@ -28,6 +48,8 @@ def stock_footprint(like: Any) -> Footprint | None:
 
 def stock_misfit(like: Any, chi2: float) -> Misfit | None:
     """From -2 ln L, for the likelihoods that are Gaussian in their data."""
+    if isinstance(like, StockHubble | StockMagnitude):
+        return Misfit(chi2, 1)
     if isinstance(like, StockPlikLite):
         return Misfit(chi2, len(like.X_data))
     if isinstance(like, StockBAO) and not (like.use_grid_1d or like.use_grid_2d or like.use_grid_3d):

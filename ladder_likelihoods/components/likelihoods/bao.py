@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.base import Options, as_list
-from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows, packages_of
+from ladder_likelihoods.components.base import Options, as_list, packages_of
+from ladder_likelihoods.components.checks.priors import uniform
+from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, HUBBLE, Distances
 from ladder_likelihoods.components.theories.background import can_derive
 from ladder_likelihoods.data.bao import BAOData, combine, read_bao
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.probes.bao import BAOProbe
+from ladder_likelihoods.probes.bao import BAOProbe, BinHorizons
+
+_WIDEST_SHIFT = 0.5  # in ln r_d
 
 
 class _BAOLikelihood(GaussianLikelihood):
@@ -22,6 +25,7 @@ class _BAOLikelihood(GaussianLikelihood):
     _source = "cosmology"
     observables: list[str] | str | None
     sound_horizon: str
+    _unless_set = ("per_bin",)
 
     @classmethod
     def read(cls, options: Options) -> BAOData:
@@ -51,9 +55,26 @@ class _BAOLikelihood(GaussianLikelihood):
                 )
         return sets
 
+    @classmethod
+    def _parameters(cls, options: Options, content: BAOData) -> dict[str, Any]:
+        if not options.get("per_bin"):
+            return {}
+        bins, entries = BinHorizons.of(BAOProbe.of(content).data), {}
+        labels = {name: rf"r_\mathrm{{d}}^\mathrm{{{name.replace('_', '.')}}}" for name in bins.names}
+        for name, error in zip(bins.free, bins.errors.round(3).tolist(), strict=True):
+            reach, latex = max(_WIDEST_SHIFT, 8 * error), rf"\ln({labels[name]} / r_\mathrm{{d}})"
+            entries[f"{options['sound_horizon']}_shift_{name}"] = uniform(-reach, reach, 0, max(error, 1e-3), latex)
+        return entries | {
+            f"{options['sound_horizon']}_{name}": {"derived": True, "latex": labels[name]} for name in labels
+        }
+
     def _prepare(self, content: BAOData) -> None:
         self.probe = BAOProbe.of(content)
         self.gaussian, self.sources = self.probe.gaussian, (Distances(self._source, content.z, ANGULAR, HUBBLE),)
+        self._bins = BinHorizons.of(content) if vars(self).get("per_bin") else None
+        if self._bins:
+            self._shifts = [f"{self.sound_horizon}_shift_{name}" for name in self._bins.free]
+            self._horizons = [f"{self.sound_horizon}_{name}" for name in self._bins.names]
         self._log_kept(*self._sets(vars(self)))
 
     @property
@@ -61,7 +82,7 @@ class _BAOLikelihood(GaussianLikelihood):
         return {} if self.observables == "all" else {"observables": self.observables}
 
     def get_requirements(self) -> dict[str, Any]:
-        return super().get_requirements() | {self.sound_horizon: None}
+        return super().get_requirements() | dict.fromkeys([self.sound_horizon, *(self._shifts if self._bins else ())])
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
@@ -74,9 +95,20 @@ class _BAOLikelihood(GaussianLikelihood):
                         theory,
                     )
 
+    def logp(self, _derived: dict[str, float] | None = None, **params: Any) -> float:
+        if self._bins and _derived is not None:
+            shifts = self._bins.to_bins.dot([params[name] for name in self._shifts])
+            _derived.update(zip(self._horizons, (params[self.sound_horizon] * np.exp(shifts)).tolist(), strict=True))
+        return super().logp(**params)
+
     def _predict(self, params: Params) -> Array | None:
         sound_horizon, distances = params[self.sound_horizon], self.sources[0]
-        return self.probe.predict(distances.angular(), distances.hubble(), sound_horizon) if sound_horizon > 0 else None
+        if not sound_horizon > 0:
+            return None
+        prediction = self.probe.predict(distances.angular(), distances.hubble(), sound_horizon)
+        if self._bins:
+            prediction *= np.exp(self._bins.to_rows.dot([params[name] for name in self._shifts]))
+        return prediction
 
 
 class BAO(_BAOLikelihood):
@@ -104,7 +136,7 @@ class BAOCalibration(_BAOLikelihood):
             )
 
     def logp(self, _derived: dict[str, float] | None = None, **params: Any) -> float:
-        logp = super().logp(**params)
+        logp = super().logp(_derived, **params)
         if _derived is not None:
             draw, sound_horizon = self._theory.draw, params[self.sound_horizon]
             has_Mb = sound_horizon > 0 and not self._theory.curve.holds_moduli

@@ -9,7 +9,6 @@ from cobaya.likelihood import Likelihood
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
 from ladder_likelihoods.components.base import Component, Options, as_list
-from ladder_likelihoods.components.internals import default_packages_path
 from ladder_likelihoods.components.likelihoods.distances import Distances
 from ladder_likelihoods.data.dataset import summary
 from ladder_likelihoods.data.selection import in_redshift_range, not_excluded
@@ -45,7 +44,7 @@ class DataLikelihood(Component, Likelihood, ABC):
 
     def _log_kept(self, *sets: Any) -> None:
         """What was taken from a user's file is a warning, so that even a quiet run shows it."""
-        cuts = {name: getattr(self, name) for name in ("z_min", "z_max", "exclude")} | self._own_cuts
+        cuts = {name: vars(self).get(name) for name in ("z_min", "z_max", "exclude")} | self._own_cuts
         for data in sets:
             names = list(dict.fromkeys(data.names.tolist()))
             line = summary(
@@ -73,11 +72,6 @@ class GaussianLikelihood(DataLikelihood):
 
     def misfit(self, chi2: float) -> Misfit:
         return Misfit(chi2 - self.gaussian.floor, min(self.count, len(self.gaussian.target)))
-
-
-def packages_of(options: Options) -> str | None:
-    """A run's own packages folder is not known until its components are built."""
-    return options.get("packages_path") or default_packages_path()
 
 
 def kept_rows(options: Options, names: Labels, z: Array, eligible: Mask | bool = True) -> Mask:

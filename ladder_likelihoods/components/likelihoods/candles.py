@@ -8,6 +8,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Mask, finite_number
 from ladder_likelihoods.components.base import Options
+from ladder_likelihoods.components.checks.priors import uniform
 from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params, kept_rows
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
 from ladder_likelihoods.data.grb import Bursts
@@ -46,11 +47,6 @@ def select_candles(
     rows = np.flatnonzero(keep)[np.argsort(z[keep], kind="stable")]
     points = Points(*(column[rows] for column in vars(observed).values()))
     return Candles(names[rows], z[rows], points, int(on_curve[rows].sum()), label, data.origin.take(rows))
-
-
-def uniform(low: float, high: float, start: float, step: float, latex: str) -> dict[str, Any]:
-    ref = {"dist": "norm", "loc": start, "scale": step / 2}
-    return {"prior": {"min": low, "max": high}, "ref": ref, "proposal": step, "latex": latex}
 
 
 class CandleLikelihood(DataLikelihood):

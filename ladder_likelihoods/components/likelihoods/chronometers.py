@@ -1,8 +1,8 @@
 """The likelihood of cosmic chronometers."""
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows, packages_of
+from ladder_likelihoods.components.base import Options, packages_of
+from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
 from ladder_likelihoods.components.likelihoods.distances import HUBBLE, Distances, require_source
 from ladder_likelihoods.data.chronometers import HubbleData, read_chronometers
 from ladder_likelihoods.data.packages import find_file

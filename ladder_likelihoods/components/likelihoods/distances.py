@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Any
 
-from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.components.internals import supplier
 from ladder_likelihoods.components.theories.ladder_distances import CURVE, LadderDistances
 from ladder_likelihoods.errors import require_choice
 
 _PREFIXES = {"ladder": "ladder_", "cosmology": ""}
-ANGULAR, HUBBLE = "angular_diameter_distance", "Hubble"
+ANGULAR, BETWEEN, HUBBLE = "angular_diameter_distance", "angular_diameter_distance_2", "Hubble"
 
 
 def require_source(source: object) -> None:
@@ -20,17 +20,21 @@ class Distances:
     """The `products`, ANGULAR or HUBBLE or both, of a `source` at the redshifts `z`.
 
     Once connected, `angular()` gives D_A in Mpc and `hubble()` gives H in km/s/Mpc, at the sampler's current point.
+    With `pairs` of redshifts, `between()` gives D_A from the first of each to the second. `names` are those of the
+    pairs, for the curve to say which ones it cannot reach.
     """
 
-    def __init__(self, source: str, z: Array, *products: str):
-        self.source, self.z = source, z
+    def __init__(self, source: str, z: Array, *products: str, pairs: Array | None = None, names: Labels | None = None):
+        self.source, self.z, self._pairs = source, z, pairs
+        self._between = _PREFIXES[source] + BETWEEN
+        self._pair_options = {"z_pairs": pairs} | ({"names": names} if source == "ladder" else {})
         self._names = {product: _PREFIXES[source] + product for product in products}
 
     @property
     def requirements(self) -> dict[str, Any]:
-        return ({CURVE: None} if self.source == "ladder" else {}) | {
-            name: {"z": self.z} for name in self._names.values()
-        }
+        curve: dict[str, Any] = {CURVE: None} if self.source == "ladder" else {}
+        between = {} if self._pairs is None else {self._between: self._pair_options}
+        return curve | between | {name: {"z": self.z} for name in self._names.values()}
 
     def connect(self, provider: Any) -> None:
         self._provider = provider
@@ -39,6 +43,8 @@ class Distances:
             self.angular = partial(getters[ANGULAR], self.z)
         if HUBBLE in getters:
             self.hubble = partial(getters[HUBBLE], self.z)
+        if self._pairs is not None:
+            self.between = partial(getattr(provider, f"get_{self._between}"), self._pairs)
         self._redshifting = (1 + self.z) ** 2
 
     @property

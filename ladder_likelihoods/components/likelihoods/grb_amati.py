@@ -1,8 +1,8 @@
 """The likelihood of the Amati relation."""
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.likelihoods.base import Params, packages_of
+from ladder_likelihoods.components.base import Options, packages_of
+from ladder_likelihoods.components.likelihoods.base import Params
 from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.data.grb import read_bursts, shipped_bursts

@@ -3,9 +3,10 @@
 from typing import Any
 
 from ladder_likelihoods.arrays import Array, finite_number
-from ladder_likelihoods.components.base import Options
-from ladder_likelihoods.components.likelihoods.base import Params, packages_of
-from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles, uniform
+from ladder_likelihoods.components.base import Options, packages_of
+from ladder_likelihoods.components.checks.priors import uniform
+from ladder_likelihoods.components.likelihoods.base import Params
+from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles
 from ladder_likelihoods.data.packages import find_file
 from ladder_likelihoods.data.quasars import read_quasars
 from ladder_likelihoods.probes.quasars import centre, flux_plane, luminosity_plane

@@ -125,7 +125,8 @@ class Background(DistanceTheory):
         if cosmology.early_w > 0:
             return False
         outside = recombination.unchecked_parameter(cosmology, ombh2)
-        if outside and not self._warned:
+        # The prior of a sampled parameter was checked at set-up, so only its far tail is out of range.
+        if outside and not self._warned and outside not in self.provider.model.parameterization.sampled_params():
             self._warned = True
             self.log.warning(
                 "Points with %s outside %s are rejected, since r_d and theta* were not checked there. If the "

@@ -1,12 +1,11 @@
 """Cobaya's standard background products, in CAMB's shapes and units, for Background and Emulator."""
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ladder_likelihoods.arrays import Array, finite_array
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Component
 from ladder_likelihoods.components.theories.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.cosmology import neutrinos
@@ -40,8 +39,6 @@ class DistanceTheory(Component):
 
     def _admit(self, product: str, options: Any) -> None:
         """Note what a requirement needs, or refuse it."""
-        if product == "angular_diameter_distance_2":
-            options = {"z": (options or {}).get("z_pairs", math.nan)}
         if product in (*_RATES, *_DISTANCES):
             z = (self._hubble_pool if product in _RATES else self._distance_pool).add(product, options)
             if ((z < 0) | (z > MAX_REDSHIFT)).any():
@@ -86,9 +83,10 @@ class DistanceTheory(Component):
 
     def get_angular_diameter_distance_2(self, z_pairs: ArrayLike) -> Array:
         """Between each pair of redshifts, and 0 where the second is the nearer, as in CAMB."""
-        near, far = finite_array(z_pairs, "z_pairs").reshape(-1, 2).T
-        between = self.get_comoving_radial_distance(far) - self.get_comoving_radial_distance(near)
-        return transverse_distance(np.maximum(between, 0), self.current_state["cosmology"]) / (1 + far)
+        rows, state = self._distance_pool.find(z_pairs), self.current_state
+        radial = state["radial"][rows]
+        between = transverse_distance(np.maximum(radial[1::2] - radial[::2], 0), state["cosmology"])
+        return between * self._scale_factor[rows[1::2]]
 
     def get_Omega_b(self, z: ArrayLike) -> Array:
         return self._fraction(z, self.current_state["ombh2"])

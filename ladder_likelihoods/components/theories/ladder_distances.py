@@ -2,28 +2,34 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.base import Component, Options
+from ladder_likelihoods.arrays import Array, Labels
+from ladder_likelihoods.components.base import Component, Options, as_list
+from ladder_likelihoods.components.checks.anchors import require_stock_anchors_reach
 from ladder_likelihoods.components.checks.priors import mode_count, unit_normal
 from ladder_likelihoods.components.checks.settings import curvature_of
-from ladder_likelihoods.components.internals import ask_for_requirements_again
+from ladder_likelihoods.components.internals import ask_for_requirements_again, supplier
+from ladder_likelihoods.components.supernova_options import OPTIONS, offset_latex, rows_kept, subsample_of
 from ladder_likelihoods.components.theories.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve.basis import leading_term
-from ladder_likelihoods.curve.geometry import line_of_sight_distance
+from ladder_likelihoods.curve.geometry import distance_between, line_of_sight_distance, spatial_curvature
 from ladder_likelihoods.curve.modes import modes_needed
 from ladder_likelihoods.curve.overlap import Trained
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.curve.sampling import Assumptions, CurveAtRedshifts, Draw
+from ladder_likelihoods.data.offsets import read_offsets
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.parameters import QUANTITIES
+from ladder_likelihoods.probes.subsample import basis_after_cuts
 
 # The product that holds the whole draw. With this name, Cobaya's message for a run that lacks the theory
 # says which theory to add.
 CURVE = "ladder_likelihoods.LadderDistances"
-_STANDARD = ("angular_diameter_distance", "comoving_radial_distance", "Hubble")
+_STANDARD = ("angular_diameter_distance", "angular_diameter_distance_2", "comoving_radial_distance", "Hubble")
+_SPARE_MODES = 3
 
 
 class LadderDistances(Component):
@@ -37,6 +43,7 @@ class LadderDistances(Component):
     anchor: str
     modes: int | str
     standard_products: bool
+    _unless_set = OPTIONS
 
     @classmethod
     def read(cls, options: Options) -> Reconstruction:
@@ -49,16 +56,26 @@ class LadderDistances(Component):
         derived = [] if content.z_min > 0 else ["H0_ladder" if options["anchor"] == "Mb" else "Mb_ladder", "q0_ladder"]
         if content.holds_moduli:
             derived.remove("Mb_ladder")
-        return {name: {"derived": True, "latex": QUANTITIES[name].latex} for name in derived} | {
-            name: unit_normal(rf"\xi_{{{index}}}") for index, name in enumerate(_mode_names(options["modes"], content))
+        labels = {name: QUANTITIES[name].latex for name in derived}
+        labels |= {offset.name: offset_latex(offset.name) for offset in read_offsets(options.get("offsets"))}
+        return {name: {"derived": True, "latex": latex} for name, latex in labels.items()} | {
+            name: unit_normal(rf"\xi_{{{index}}}") for index, name in enumerate(_mode_names(options, content))
         }
 
     def _prepare(self, content: Reconstruction) -> None:
-        self.curve = content
-        self._modes = _mode_names(self.modes, content)
+        self.subsample = sample = subsample_of(vars(self), content)
+        self.curve = curve = sample.curve
+        self._modes = _mode_names(vars(self), content)
+        if self.modes == "auto" and len(self._modes) < (needed := modes_needed(curve.basis, curve.modes)):
+            raise InputError(f"With these cuts and offsets, the curve's errors need more modes. Set modes: {needed}.")
+        self._offsets = [offset.name for offset in sample.offsets]
+        at_knots = curve.basis.design(np.expm1(sample.statistics.basis.knots))
+        self._mean_flow = np.append(at_knots @ curve.values, sample.offset_means)
+        self._flow_modes = np.vstack([at_knots @ curve.modes, sample.offset_modes])[:, : len(self._modes)].copy()
+        self._offers_H0 = self.anchor == "Mb" and curve.z_min == 0
         self._pool = RedshiftPool()
         self._curvature: str | float = 0.0
-        self.mpi_info("%s, with %d modes.", content, len(self._modes))
+        self.mpi_info("%s, with %d modes.", curve, len(self._modes))
         if not self._modes:
             self.mpi_warning("modes: 0 leaves out the error of the curve, so this run's errors will be too small.")
 
@@ -80,9 +97,22 @@ class LadderDistances(Component):
                     "The curve needs an anchor, and the run has no parameter Mb. Add one to params, such as, for "
                     "Pantheon+, Mb: {prior: {dist: norm, loc: -19.253, scale: 0.027}}; or set `anchor: H0` and give H0."
                 )
+            for name in set(self._offsets) - set(self.output_params):
+                raise InputError(
+                    f"The curve's supernovae measure {name}, so it is derived, and takes no prior or value. Remove it "
+                    "from params. To set its prior, use Supernovae with a cosmology."
+                )
+        # Until the other theories are known, the curve's H0 goes before any that they derive.
+        self.provides = [name for name in as_list(vars(self).get("provides")) if name != "H0"] + [
+            "H0"
+        ] * self._offers_H0
 
     def get_can_provide(self) -> list[str]:
         return [CURVE]
+
+    def get_can_provide_params(self) -> list[str]:
+        """For likelihoods of H0. It is offered only once Cobaya has given out the columns of the chain."""
+        return [name for name in as_list(vars(self).get("provides")) if name == "H0"]
 
     def get_can_provide_methods(self) -> dict[str, Any]:
         methods = super().get_can_provide_methods()
@@ -93,8 +123,18 @@ class LadderDistances(Component):
         with self._reporting():
             for product, options in requirements.items():
                 if product in self.get_can_provide_methods():
-                    advice = "Leave those data out: our likelihoods take `{name}: {limit}`."
-                    self.curve.checked(self._pool.add(product, options), advice=advice)
+                    z = self._pool.add(product, options)
+                    self.curve.checked(z, advice=self._advice(z, options.get("names")))
+
+    def _advice(self, z: Array, names: Labels | None) -> str:
+        """For redshifts past the curve's range. Pairs of them may have `names`."""
+        if names is None:
+            return "Leave those data out: our likelihoods take `{name}: {limit}`."
+        outside = ((z < self.curve.z_min) | (z > self.curve.z_max)).reshape(-1, 2).any(axis=1)
+        listed = ", ".join(dict.fromkeys(names[outside].tolist())).replace("{", "{{").replace("}", "}}")
+        if outside.all():
+            return f"None of {listed} is within it. Use a curve that reaches further, or `source: cosmology`."
+        return f"Leave out what it does not reach, with exclude: [{listed}]."
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
@@ -103,7 +143,11 @@ class LadderDistances(Component):
             curvature = curvature_of(provider.model, self)
             if curvature:
                 self.curve.require_anchor("H0")
-        if curvature != self._curvature:
+            require_stock_anchors_reach(provider.model, self)
+        others = [theory for theory in provider.model.theory.values() if theory is not self]
+        yields_H0 = self._offers_H0 and any("Hubble" in theory.get_can_provide_methods() for theory in others)
+        self._offers_H0 &= not yields_H0
+        if curvature != self._curvature or (yields_H0 and supplier(provider, "H0") is self):
             self._curvature = curvature
             # Claimed any earlier, the parameter would be withheld from CLASS. This declares the dependency.
             ask_for_requirements_again(provider.model)
@@ -115,7 +159,11 @@ class LadderDistances(Component):
         if draw is None:
             return False
         state[CURVE] = draw
-        state["derived"] = {"H0_ladder": draw.H0, "Mb_ladder": draw.Mb, "q0_ladder": draw.q0}
+        state["derived"] = {"H0_ladder": draw.H0, "Mb_ladder": draw.Mb, "q0_ladder": draw.q0, "H0": draw.H0}
+        if self._offsets:
+            state["derived"].update(
+                zip(self._offsets, self._flow_of(draw)[-len(self._offsets) :].tolist(), strict=True)
+            )
         return True
 
     def get_ladder_magnitude(self, z: ArrayLike) -> Array:
@@ -130,6 +178,13 @@ class LadderDistances(Component):
         rows = self._pool.find(z)
         return self.draw.transverse[rows] / (1 + self._pool.z[rows])
 
+    def get_ladder_angular_diameter_distance_2(self, z_pairs: ArrayLike) -> Array:
+        """Between each pair of redshifts, and 0 where the second is the nearer, as in CAMB."""
+        rows, draw = self._pool.find(z_pairs), self.draw
+        transverse, curvature = draw.transverse[rows], spatial_curvature(draw.assumptions.omk, draw.H0)
+        between = distance_between(transverse[::2], transverse[1::2], curvature if draw.assumptions.omk else 0.0)
+        return np.maximum(between, 0) / (1 + self._pool.z[rows[1::2]])
+
     def get_ladder_comoving_radial_distance(self, z: ArrayLike) -> Array:
         draw = self.draw
         return line_of_sight_distance(draw.transverse[self._pool.find(z)], draw.assumptions.omk, draw.H0)
@@ -138,6 +193,7 @@ class LadderDistances(Component):
         return hubble_rate(SPEED_OF_LIGHT / self.draw.hubble_distance[self._pool.find(z)], units)
 
     get_angular_diameter_distance = get_ladder_angular_diameter_distance
+    get_angular_diameter_distance_2 = get_ladder_angular_diameter_distance_2
     get_comoving_radial_distance = get_ladder_comoving_radial_distance
     get_Hubble = get_ladder_Hubble
 
@@ -146,7 +202,27 @@ class LadderDistances(Component):
         """The curve at the sampler's current point."""
         return self.current_state[CURVE]
 
+    @property
+    def flow_requirements(self) -> dict[str, Any]:
+        """What a likelihood must ask for, to call `flow`."""
+        return {CURVE: None}
 
-def _mode_names(modes: int | str, curve: Reconstruction) -> list[str]:
-    count = mode_count("modes", modes, curve.basis.size, modes_needed(curve.basis, curve.modes))
+    def flow(self) -> Array:
+        """The remainder r at the knots of the statistics, and then the offsets, at the sampler's current point."""
+        return self._flow_of(self.draw)
+
+    def _flow_of(self, draw: Draw) -> Array:
+        return self._mean_flow + self._flow_modes.dot(draw.amplitudes)
+
+
+def _mode_names(options: Options, model: Reconstruction) -> list[str]:
+    """Cobaya needs them before it says where the catalogues are, so a curve that is solved again gets a few spare."""
+    keep, offsets = rows_kept(options, model), len(read_offsets(options.get("offsets")))
+    available, needed = model.basis.size, modes_needed(model.basis, model.modes)
+    if offsets or not keep.all():
+        available = basis_after_cuts(model, keep).size + offsets
+        needed = min(available, needed + offsets + _SPARE_MODES)
+    count = mode_count("modes", options["modes"], available, needed)
+    if 0 < count < offsets:
+        raise InputError(f"modes: {count} is too few for {offsets} offsets, which take one each. Use `modes: auto`.")
     return [f"ladder_{index}" for index in range(count)]

@@ -18,9 +18,10 @@ class RedshiftPool:
 
     def add(self, product: str, options: Any) -> Array:
         """Take in the redshifts of one requirement, and return them."""
-        if not isinstance(options, Mapping) or "z" not in options:
-            raise InputError(f"The requirement {product} needs its redshifts: {{'{product}': {{'z': [...]}}}}.")
-        z = finite_array(options["z"], f"z for {product}").ravel()
+        key = "z_pairs" if product.endswith("_2") else "z"
+        if not isinstance(options, Mapping) or key not in options:
+            raise InputError(f"The requirement {product} needs its redshifts: {{'{product}': {{'{key}': [...]}}}}.")
+        z = finite_array(options[key], f"{key} for {product}").ravel()
         self.z = np.union1d(self.z, z)
         self._found.clear()
         return z

@@ -1,0 +1,153 @@
+"""The likelihood of supernovae in galaxies whose distances are known."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.components.base import Options, as_list, packages_of
+from ladder_likelihoods.components.checks.anchors import require_no_other_magnitude, require_stock_zero_point
+from ladder_likelihoods.components.internals import ask_for_requirements_again
+from ladder_likelihoods.components.likelihoods.base import DataLikelihood
+from ladder_likelihoods.components.likelihoods.supernovae import Supernovae
+from ladder_likelihoods.components.theories.ladder_distances import CURVE, LadderDistances
+from ladder_likelihoods.curve.compression import compress
+from ladder_likelihoods.curve.reconstruction import load
+from ladder_likelihoods.data.catalogues import read_catalogue
+from ladder_likelihoods.data.host_tables import read_hosts, shipped_hosts
+from ladder_likelihoods.data.hosts import FlowTerms, Hosts
+from ladder_likelihoods.data.offsets import surveys_of
+from ladder_likelihoods.data.packages import find_file
+from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.probes.calibrators import CepheidRows, HostProbe, fit_cepheid_hosts, require_zero_point
+from ladder_likelihoods.probes.gaussian import Misfit
+from ladder_likelihoods.probes.subsample import Subsample, same_statistics, trained_rows
+
+_FARTHEST_HOST = 0.02  # in redshift
+
+
+class Calibrators(DataLikelihood):
+    r"""M_B from the hosts of supernovae: their Cepheids \cite{Riess:2021jrx,Brout:2022vxf}, or their red giants and
+    carbon stars \cite{Freedman:2024eph,H0DN:2025}."""
+
+    file_base_name = "calibrators"
+    exclude: list[str] | str | None
+
+    @classmethod
+    def read(cls, options: Options) -> Hosts:
+        packages = packages_of(options)
+        sources = [find_file(source, packages, shipped_hosts()) for source in as_list(options["data"])]
+        supernovae, exclude = find_file(options["supernovae"], packages), as_list(options["exclude"])
+        return read_hosts(sources, options["columns"], supernovae, exclude, options["anchor_error"])
+
+    def _prepare(self, content: Hosts) -> None:
+        self.sources = ()
+        self._needs: dict[str, Any] = {}
+        self._flow: Callable[[], Array] = lambda: np.zeros(0)
+        self._linked = False
+        (self.mpi_warning if content.origin.source else self.mpi_info)("%s", content.summary)
+
+    def get_can_support_params(self) -> list[str]:
+        return ["Mb"]
+
+    def initialize_with_params(self) -> None:
+        """Without a parameter Mb, it can only be that of a curve whose anchor is H0."""
+        if "Mb" not in self.input_params:
+            self._needs[CURVE] = None
+
+    def get_requirements(self) -> dict[str, Any]:
+        return dict(self._needs)
+
+    def initialize_with_provider(self, provider: Any) -> None:
+        """Which supernovae the hosts calibrate is known only now, so Cobaya is then asked for what those need."""
+        super().initialize_with_provider(provider)
+        if self._linked:
+            return
+        self._linked = True
+        with self._reporting():
+            self._partner = partner = self._supernovae(provider.model)
+            self.probe = HostProbe.of(self._tied_to(partner.subsample) if partner else self.content)
+        if partner and self.probe.flow.reference.size:
+            self._flow = partner.flow
+            self._needs |= partner.flow_requirements
+            ask_for_requirements_again(provider.model)
+
+    def logp(self, **params: Any) -> float:
+        return -0.5 * sum(self._chi2(params))
+
+    def misfit(self, chi2: float) -> Misfit:
+        return Misfit(self._chi2(self.current_state["params"])[0], self.count)
+
+    def _chi2(self, params: dict[str, float]) -> tuple[float, float]:
+        Mb = params.get("Mb")
+        return self.probe.chi2(self._partner.draw.Mb if Mb is None else Mb, self._flow())
+
+    def _supernovae(self, model: Any) -> Any:
+        """The component whose supernovae the hosts calibrate, if it is one of ours."""
+        hosts, found = self.content, [each for each in model.components if isinstance(each, LadderDistances)]
+        catalogues = [each for each in model.components if isinstance(each, Supernovae)]
+        found += [each for each in catalogues if each.use_abs_mag] or catalogues[: not found]
+        for each in found:
+            require_zero_point(hosts, each.subsample.model)
+            if isinstance(each, Supernovae) and not each.use_abs_mag:
+                raise InputError(
+                    f"{each} marginalises the absolute magnitude, so the hosts cannot set its scale. Give it "
+                    "use_abs_mag: true."
+                )
+            if isinstance(each, LadderDistances) and each.anchor == "H0" and "Mb" in self.input_params:
+                raise InputError(
+                    "With `anchor: H0` the curve computes its own M_B, so the hosts would measure a parameter Mb that "
+                    "sets no distance. Remove Mb from params, or use `anchor: Mb`."
+                )
+        require_no_other_magnitude(model)
+        require_stock_zero_point(model, hosts)
+        if hosts.flow and not found:
+            raise InputError(
+                f"The hosts of {hosts.label} share their covariance with the other supernovae of Pantheon+. Add those: "
+                "ladder_likelihoods.LadderDistances under `theory`, or ladder_likelihoods.Supernovae with "
+                "use_abs_mag: true beside a cosmology."
+            )
+        return found[0] if found else None
+
+    def _tied_to(self, sample: Subsample) -> Hosts:
+        """The hosts, as they depend on these supernovae."""
+        if not self.content.flow:
+            return self._with_offsets(sample) if sample.offsets else self.content
+        shipped = load("pantheonplus")
+        if not sample.offsets and same_statistics(sample.statistics, shipped.statistics, shipped):
+            return self.content
+        need = f"The hosts of {self.content.label} are fitted again for these cuts or offsets of Pantheon+."
+        try:
+            catalogue = read_catalogue("pantheonplus", z_min=0, packages_path=packages_of(vars(self)))
+        except InputError as error:
+            raise InputError(f"{need} {error}") from None
+        in_flow = trained_rows(sample.model, catalogue) & np.isin(catalogue.z, sample.curve.trained_z)
+        published = compress(catalogue.take(np.flatnonzero(in_flow)), sample.statistics.basis)
+        if not same_statistics(published, sample.curve.statistics, sample.curve):
+            raise InputError(
+                f"The hosts of {self.content.label} share their covariance with Pantheon+, but {sample.model.label} "
+                "has other magnitudes or errors. Train it on the catalogue pantheonplus, or give Calibrators a table "
+                "of host distances."
+            )
+        basis, cepheids = sample.statistics.basis, CepheidRows.of(catalogue)
+        hosts = fit_cepheid_hosts(catalogue, cepheids, in_flow, basis, sample.reference, sample.offsets)
+        return hosts.without(as_list(self.exclude))
+
+    def _with_offsets(self, sample: Subsample) -> Hosts:
+        """A table's supernovae have no redshift or survey. An offset must hold for all of them, or for none."""
+        assert sample.catalogue is not None
+        z, surveys = sample.catalogue.z, surveys_of(sample.catalogue, sample.offsets)
+        shifts = []
+        for offset in sample.offsets:
+            shifts.append(not offset.surveys and offset.z_min <= 0 and offset.z_max >= _FARTHEST_HOST)
+            if not shifts[-1] and (offset.covers(z, surveys) & (z < _FARTHEST_HOST)).any():
+                raise InputError(
+                    f"{offset.name} holds for some supernovae below z = {_FARTHEST_HOST}, and {self.content.label} "
+                    f"does not say whether its own are among them. Give that offset z_min: {_FARTHEST_HOST}, or use "
+                    "the hosts of sh0es."
+                )
+        size = len(sample.reference)
+        response = -np.tile(np.append(np.zeros(size - len(shifts)), shifts), (len(self.content), 1))
+        return replace(self.content, flow=FlowTerms(sample.reference, response, np.zeros(size), np.zeros((size, size))))

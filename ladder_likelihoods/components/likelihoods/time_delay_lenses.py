@@ -1,0 +1,57 @@
+"""The likelihood of time-delay lenses."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.components.base import Options, as_list, packages_of
+from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params
+from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
+from ladder_likelihoods.data.lenses import Lenses, read_lenses, shipped_lenses
+from ladder_likelihoods.data.packages import find_file
+from ladder_likelihoods.data.selection import not_excluded
+from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.probes.gaussian import Misfit
+from ladder_likelihoods.probes.lenses import LensProbe, normal_scores
+
+
+class TimeDelayLenses(DataLikelihood):
+    r"""Time-delay distances of lensed quasars \cite{Wong:2019kwg,Birrer:2020tax}."""
+
+    file_base_name = "time_delay_lenses"
+    source: str
+
+    @classmethod
+    def read(cls, options: Options) -> Lenses:
+        require_source(options["source"])
+        lenses = read_lenses(find_file(options["data"], packages_of(options), shipped_lenses()), options["columns"])
+        keep = not_excluded(lenses.names, as_list(options["exclude"]), "lens")
+        if not keep.any():
+            raise InputError("exclude leaves no lens. Keep at least one.")
+        lenses = lenses.take(keep)
+        lenses.screen()
+        return lenses
+
+    def _prepare(self, content: Lenses) -> None:
+        self.probe = LensProbe.of(content)
+        pairs = np.column_stack([content.z_lens, content.z])
+        self.sources = (Distances(self.source, pairs.T.ravel(), ANGULAR, pairs=pairs, names=content.names),)
+        self._log_kept(content)
+
+    def get_can_support_params(self) -> list[str]:
+        return ["lens_lambda"]
+
+    def logp(self, **params: Any) -> float:
+        return -0.5 * self.probe.chi2(self._predict(params)) if params.get("lens_lambda", 1) > 0 else -math.inf
+
+    def misfit(self, chi2: float) -> Misfit:
+        """The densities are skewed, so each distance is turned into a unit normal first."""
+        scores = normal_scores(self.content.shape, self._predict(self.current_state["params"]))
+        return Misfit(float(scores @ scores), self.count)
+
+    def _predict(self, params: Params) -> Array:
+        distances = self.sources[0]
+        to_lens, to_source = distances.angular().reshape(2, -1)
+        return self.probe.predict(to_lens, to_source, distances.between(), params.get("lens_lambda", 1.0))

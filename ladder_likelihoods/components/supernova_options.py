@@ -1,0 +1,69 @@
+"""The options that LadderDistances and Supernovae share: cuts in redshift, and offsets."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Mask, finite_number
+from ladder_likelihoods.components.base import Options, packages_of
+from ladder_likelihoods.curve.reconstruction import Reconstruction
+from ladder_likelihoods.data.catalogues import RELEASES, read_catalogue
+from ladder_likelihoods.data.offsets import read_offsets
+from ladder_likelihoods.data.selection import in_redshift_range
+from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.errors import InputError, require_choice
+from ladder_likelihoods.probes.subsample import Subsample, rows_from_statistics
+
+OPTIONS = ("z_min", "z_max", "offsets", "catalogue")
+_READING = ("source", "covariance", "add_errors", "systematics", "columns")
+
+
+def rows_kept(options: Options, model: Reconstruction) -> Mask:
+    """The model's rows that `z_min` and `z_max` leave."""
+    keep = in_redshift_range(model.trained_z, options.get("z_min"), options.get("z_max"))
+    for name, side in (("z_min", 1), ("z_max", -1)):
+        given, trained = options.get(name), model.provenance.get("cuts", {}).get(name)
+        if given is not None and trained is not None and side * finite_number(given, name) < side * trained:
+            raise InputError(
+                f"The {model.label} model was trained with {name} = {trained:g}, so {name}: {given:g} cannot bring "
+                f"back the rows beyond that. Use {name}: {trained:g}, or train a model with "
+                f"--{name.replace('_', '-')} {given:g}."
+            )
+    return keep
+
+
+def subsample_of(options: Options, model: Reconstruction) -> Subsample:
+    """The catalogue is read only if the options change the model."""
+    keep, offsets = rows_kept(options, model), read_offsets(options.get("offsets"))
+    if np.all(keep) and not offsets:
+        return Subsample.whole(model)
+    return Subsample.of(model, _catalogue(options, model), keep, offsets)
+
+
+def offset_latex(name: str) -> str:
+    label = name.removeprefix("offset_").replace("_", r"\,")
+    return rf"\Delta m_\mathrm{{{label}}}"
+
+
+def _catalogue(options: Options, model: Reconstruction) -> Catalogue:
+    given: Any = options.get("catalogue")
+    if given is None and (bins := rows_from_statistics(model)):
+        return bins
+    if given is None and model.label not in RELEASES:
+        raise InputError(
+            f"Cuts and offsets need the catalogue that the model was trained on, {model.label}. Give its path as the "
+            "option `catalogue`, with any covariance as in catalogue: {source: mine.csv, covariance: mine.cov}."
+        )
+    reading: dict[str, Any] = dict(given) if isinstance(given, Mapping) else {"source": given or model.label}
+    for name in reading:
+        require_choice("option of `catalogue`", name, _READING)
+    if not isinstance(source := reading.pop("source", None), str | os.PathLike):
+        raise InputError(
+            f"catalogue must be the path of a table, or a block with that path as `source`, not {given!r}."
+        )
+    try:
+        return read_catalogue(source, z_min=0, packages_path=packages_of(options), **reading)
+    except InputError as error:
+        raise InputError(f"Cuts and offsets need the catalogue of {model.label}. {error}") from None
