@@ -16,6 +16,9 @@ BAO = "ladder_likelihoods.BAO"
 CC = "ladder_likelihoods.Chronometers"
 CMB = "ladder_likelihoods.CompressedCMB"
 SN = "ladder_likelihoods.Supernovae"
+HOSTS = "ladder_likelihoods.Calibrators"
+LENSES = "ladder_likelihoods.TimeDelayLenses"
+DISTANCES = "ladder_likelihoods.AbsoluteDistances"
 THEORIES = {
     "background": {BACKGROUND: None},
     "camb": {"camb": {"path": "global"}},
@@ -27,6 +30,7 @@ MB = -19.253
 C = 299792.458
 LCDM = FlatLambdaCDM(H0=70, Om0=0.3)
 FREE_RDRAG = {"prior": {"min": 100, "max": 200}, "ref": 140}
+FREE_MB = {"prior": {"min": -20, "max": -18.5}, "ref": -19.25, "proposal": 0.02}
 
 
 def magnitudes(cosmology, z, Mb=-19.35):

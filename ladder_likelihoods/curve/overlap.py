@@ -107,7 +107,8 @@ def ranges_overlap(first: Array, second: Array) -> bool:
 
 def _same_catalogue(first: Reconstruction, second: Reconstruction) -> bool:
     """Even the parts that two cuts leave of one catalogue are linked by its covariance."""
-    return first.provenance.get("catalogue_checksum", 1) == second.provenance.get("catalogue_checksum", 2)
+    one, other = ((curve.label, curve.provenance.get("catalogue_checksum")) for curve in (first, second))
+    return one == other and one[1] is not None
 
 
 def _namesakes(known: Sightings, new: Sightings) -> tuple[Indices, Indices, Mask]:

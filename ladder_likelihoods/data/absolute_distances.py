@@ -45,9 +45,9 @@ class Sources(Footprint):
         if not isinstance(other, Sources):
             return None
         theirs = other._named
-        for name, z in self._named.items():
-            if abs(theirs.get(name, np.inf) - z) < 1e-3:
-                return f"would count {name} twice"
+        for name, row in self._named.items():
+            if name in theirs and abs(other.z[theirs[name]] - self.z[row]) < 1e-3:
+                return f"would count {self.names[row]} twice"
         tree = KDTree(np.column_stack([other.z / 1e-4, other.log_angular / 1e-3]))
         same, *shifted = (
             np.isfinite(tree.query(self._points(shift), p=np.inf, distance_upper_bound=1)[0]) for shift in (0, -3, 3)
@@ -58,10 +58,10 @@ class Sources(Footprint):
         return None
 
     @property
-    def _named(self) -> dict[str, float]:
-        """Row numbers recur between tables, so they are no names."""
+    def _named(self) -> dict[str, int]:
+        """The row of each name. Row numbers recur between tables, so they are no names."""
         named = np.flatnonzero((self.names != "") & ~np.char.isdigit(self.names))
-        return {galaxy_name(str(self.names[row])).replace("_", " "): self.z[row] for row in named}
+        return {galaxy_name(str(self.names[row])).replace("_", " "): row for row in named.tolist()}
 
     def _points(self, shift: float) -> Array:
         return np.column_stack([self.z / 1e-4, self.log_angular / 1e-3 + shift])
