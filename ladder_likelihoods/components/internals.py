@@ -20,6 +20,7 @@ from cobaya.sampler import check_sampler_info
 from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
 from cobaya.tools import deepcopy_where_possible, get_scipy_1d_pdf, recursive_update, resolve_packages_path
 from cobaya.typing import InputDict
+from scipy import sparse
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
@@ -84,7 +85,30 @@ def with_defaults(info: Info) -> Info:
 def build_model(updated: Info) -> Any:
     blocks = (updated.get(block) for block in ("params", "likelihood", "prior", "theory"))
     options = {name: updated.get(name) for name in ("packages_path", "timing", "stop_at_error")}
-    return Model(*blocks, allow_renames=False, **options)
+    return quickened(Model(*blocks, allow_renames=False, **options))
+
+
+def quickened(model: Any) -> Any:
+    """The model, with plik-lite's bins summed in one product. Its own loop over them is most of an emulated step."""
+    for like in model.likelihood.values():
+        if getattr(getattr(like, "get_chi_squared", None), "__func__", None) is StockPlikLite.get_chi_squared:
+            like.get_chi_squared = _plik_lite_chi2(like)
+    return model
+
+
+def _plik_lite_chi2(like: Any) -> Callable[..., float]:
+    ell, used = np.arange(like.lmax + 1), np.flatnonzero(like.used)
+    windows = (like.blmin[:, None] <= ell) & (ell <= like.blmax[:, None])
+    weights = np.append(like.weights, np.zeros(len(ell)))[: len(ell)]
+    binning = sparse.block_diag([sparse.csr_array(windows[like.used_bins[index]] * weights) for index in used], "csr")
+
+    def chi2(first_ell: int, tt: Array, te: Array, ee: Array, A_planck: float = 1) -> float:
+        if first_ell or any(len((tt, te, ee)[index]) < len(ell) for index in used):
+            return StockPlikLite.get_chi_squared(like, first_ell, tt, te, ee, A_planck)
+        spectra = np.concatenate([(tt, te, ee)[index][: len(ell)] for index in used])
+        return like._fast_chi_squared(like.invcov, like.X_data - binning @ spectra / A_planck**2)
+
+    return chi2
 
 
 def build_sampler(cls: Any, updated: Info, model: Any, output: Any = None, **changes: Any) -> Any:

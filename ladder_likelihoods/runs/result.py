@@ -23,7 +23,7 @@ from ladder_likelihoods.runs.edges import Edge, pressed_edges
 from ladder_likelihoods.runs.expansion import Expansion
 from ladder_likelihoods.runs.fit import BEST_FIT, BEST_SAMPLE, POINT, UNVERIFIED, Fit, Term, fit_of
 from ladder_likelihoods.runs.histories import expansion_of
-from ladder_likelihoods.runs.limits import Limits, limit_of
+from ladder_likelihoods.runs.limits import Limit, Limits, limit_of
 from ladder_likelihoods.runs.posterior import Posterior
 from ladder_likelihoods.runs.problems import FEWEST_SAMPLES, Problem
 from ladder_likelihoods.runs.profile import Profile, profile_of
@@ -56,6 +56,7 @@ class Result:
         self.root = None if root is None else Path(str(root))
         self.evaluations = chains.evaluations
         self._seconds = max(_SECONDS, _SHARE * seconds)
+        self._limits: dict[str, Limit] = {}
         weakref.finalize(self, record.close)
 
     def __repr__(self) -> str:
@@ -84,7 +85,7 @@ class Result:
         worth = f", worth {posterior.effective_samples:.0f} independent ones"
         return Limits(
             title=f"{self.name}: {len(posterior.weights)} samples{burn_in}{worth}",
-            rows={name: limit_of(posterior, column, self._edges) for name, column in columns.items()},
+            rows={name: self._limit(column) for name, column in columns.items()},
             labels={name: posterior.quantity(column).latex for name, column in columns.items()},
             problems=self.problems,
             footnote="" if spread is None or math.isinf(spread) else f"R-1 = {spread:.4f}",
@@ -262,11 +263,16 @@ class Result:
         found = [] if self.chains.single_point else list(checks.convergence_problems(self.chains, posterior))
         found += checks.fit_problems(self.fit, converged=not found)
         if self.has_limits:
-            limits = {name: limit_of(posterior, name, self._edges) for name in posterior.shown}
+            limits = {name: self._limit(name) for name in posterior.shown}
             found += checks.edge_problems(posterior, self._edges, limits)
         elif self.chains.sampler == "minimize":
             found += checks.point_problems(posterior, self.fit)
         return [*found, *checks.model_problems(self.record)]
+
+    def _limit(self, column: str) -> Limit:
+        if column not in self._limits:
+            self._limits[column] = limit_of(self.posterior, column, self._edges)
+        return self._limits[column]
 
     def _point_table(self) -> str:
         names = [name for name in self.posterior.parameters if math.isfinite(self.fit.point.get(name, math.nan))]

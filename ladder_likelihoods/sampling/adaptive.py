@@ -39,13 +39,14 @@ def sample_posterior(
     search, *streams = rng.spawn(3)
     peaks = find_peaks(target, start, search)
     # A little more than half each, since the two may have unequal weights, and those are later rounded.
-    replicas = [Replica(target, first_proposal(target, peaks), 0.53 * effective_samples, stream) for stream in streams]
+    proposal = first_proposal(target, peaks)
+    replicas = [Replica(target, proposal, 0.53 * effective_samples, most_draws / 2, stream) for stream in streams]
     failure = f"the posterior has {MOST_PEAKS} peaks or more" if len(peaks) >= MOST_PEAKS else ""
     unsettled = "its draws stayed too uneven, or missed part of the posterior"
     while True:
         for replica in replicas:
             if not replica.settled:
-                replica.advance(most_draws / 2)
+                replica.advance()
         draws = [replica.draws for replica in replicas]
         report(sum(min(part.effective, effective_samples / 2) for part in draws))
         if all(replica.settled for replica in replicas):

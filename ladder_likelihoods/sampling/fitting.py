@@ -1,6 +1,7 @@
 """Fitting the proposal to weighted points. scikit-learn's mixtures take no weights, and are slow to import."""
 
 import numpy as np
+from scipy import special
 
 from ladder_likelihoods.arrays import Array, Mask
 from ladder_likelihoods.sampling.mixture import Mixture, log_sum, squared_distances
@@ -10,6 +11,7 @@ from ladder_likelihoods.sampling.straightening import fit_straightening
 _MOST_COMPONENTS = 16
 _MOST_POINTS = 6000
 _ROUNDS = 15
+_TAILS, _TAIL_SHARE, _TAIL_CENTRE = 4, 0.06, 3.5  # how many, their share of the draws, and how many sigma out
 _PASSIVE = 0.8  # a coordinate keeps this much of its prior variance, even with all the others held
 
 
@@ -26,6 +28,7 @@ def fit_posterior(points: Array, weights: Array, worth: float, flat: Mask, rng: 
     mean, covariance = _moments(points, weights)
     count = int(np.clip(worth / (20 + inner * (inner + 3)), 1, _MOST_COMPONENTS))
     shares, means, covariances = _clusters(points[:, active], weights, count, worth, rng)
+    shares, means, covariances = _with_tails(shares / shares.sum(), means, covariances, points[:, active], weights)
     response = np.linalg.solve(covariance[np.ix_(active, active)], covariance[active]).T
     rest = (covariance - response @ covariance[active]) * np.outer(~active, ~active)
     factors = np.linalg.cholesky(response @ covariances @ response.T + rest + 1e-24 * np.eye(size))
@@ -66,6 +69,26 @@ def _clusters(
         scores = heights[:, None] - squared_distances(points, means, np.linalg.inv(factors)) / 2
         members = np.exp(scores - log_sum(scores))
     return shares, means, np.array([_pruned(*each) for each in zip(covariances, worth * shares, strict=True)])
+
+
+def _with_tails(
+    shares: Array, means: Array, covariances: Array, points: Array, weights: Array
+) -> tuple[Array, Array, Array]:
+    """More components, far out along the coordinates with the longest tails, such as that of a scatter.
+
+    In many dimensions a halo does not reach there, since it widens in all directions at once.
+    """
+    mean, covariance = _moments(points, weights)
+    sigma = np.sqrt(covariance.diagonal())
+    pulls, rays = (np.hstack([part, -part]) for part in ((points - mean) / sigma, covariance / sigma))
+    lengths = weights @ np.maximum(pulls - 2, 0) ** 2
+    chosen = np.argsort(-lengths)[:_TAILS]
+    rays = rays.T[chosen]
+    return (
+        np.append(shares, _TAIL_SHARE * special.softmax(2 * np.log(lengths[chosen] + 1e-9))),
+        np.vstack([means, mean + _TAIL_CENTRE * rays]),
+        np.vstack([covariances, 1.4 * covariance + rays[:, :, None] * rays[:, None]]),
+    )
 
 
 def _pruned(covariance: Array, worth: float) -> Array:

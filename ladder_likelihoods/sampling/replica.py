@@ -39,8 +39,10 @@ class Replica:
 
     draws: Draws
 
-    def __init__(self, target: Target, proposal: Proposal, goal: float, rng: np.random.Generator):
+    def __init__(self, target: Target, proposal: Proposal, goal: float, most_draws: float, rng: np.random.Generator):
+        """It stops, unsettled, once it has made `most_draws` in all."""
         self._target, self._proposal, self._goal, self._rng = target, proposal, goal, rng
+        self._most_draws = most_draws
         self._earlier: list[Draws] = []
         self._tours: list[Array] = []
         # The first walkers to be kept are the points of the climbs that the proposal explains least.
@@ -51,12 +53,9 @@ class Replica:
         self.settled = self.stopped = False
         self._promising, self._hard, self._rounds = True, False, 0
 
-    def advance(self, most_draws: float) -> None:
-        """One round. It settles if the draws reach the goal, and local moves then find nothing new.
-
-        It stops, unsettled, once it has made `most_draws` in all.
-        """
-        before, self._most_draws = self._target.evaluations, most_draws
+    def advance(self) -> None:
+        """One round. It settles if the draws reach the goal, and local moves then find nothing new."""
+        before = self._target.evaluations
         if self._rounds == 1 and not self._hard and len(self._proposal.fits[0].mixture.shares) == 1:
             self._earlier = [interpolated(self.draws, self._proposal, self._target, self._rng)]
         if self._rounds:
@@ -81,7 +80,9 @@ class Replica:
             tour = self._walk(*(_LONG_TOUR if self._hard else _SHORT_TOUR))
             # After many failures, one tour may pass by luck.
             for _ in range(complete * (self._rounds // _ROUNDS_FOR_A_TOUR)):
-                tour = self._walk(*_LONG_TOUR) if tour.found_nothing else tour
+                if not tour.found_nothing:
+                    break
+                tour = self._walk(*_LONG_TOUR)
             self._tours.append(tour.points)
             self._hard = self._hard or not tour.found_nothing
             self.settled, self._promising = complete and tour.found_nothing, tour.lost < 2 * _MOST_LOST

@@ -16,7 +16,6 @@ from ladder_likelihoods.sampling.target import Target, log_prior
 MOST_PEAKS = 12
 # Evaluations spent on climbs after the last new peak. The last pair of climbs is finished.
 _PATIENCE = 850
-_SURVEY = 300
 _MOST_TRIES = 20_000
 _NEGLIGIBLE = 8.0  # in ln(mass)
 
@@ -125,10 +124,10 @@ def _is_apart(target: Target, at: Position, peaks: list[Position]) -> bool:
 
 def _survey(target: Target, rng: np.random.Generator) -> tuple[Array, Array]:
     """Points of the prior and their ln p. The second half of them are the opposites of the first."""
-    for size in (_SURVEY, _MOST_TRIES):
+    for size in (_survey_size(target.dimensions), _MOST_TRIES):
         half = rng.standard_normal((size // 2, target.dimensions))
         values = target.log_density(points := np.vstack([half, -half]))
-        if (values > -np.inf).sum() > (10 if size == _SURVEY else 0):
+        if (values > -np.inf).sum() > (10 if size < _MOST_TRIES else 0):
             return points, values
     raise InputError(
         f"The posterior is zero at all of {_MOST_TRIES} points of the prior. Narrow the priors to where the theory "
@@ -136,9 +135,14 @@ def _survey(target: Target, rng: np.random.Generator) -> tuple[Array, Array]:
     )
 
 
+def _survey_size(dimensions: int) -> int:
+    """In few dimensions, more points find a narrow peak. In many, no affordable number would."""
+    return int(np.clip(6000 // dimensions**2, 300, 1500))
+
+
 def _promising(points: Array, values: Array, peak: Position) -> list[int]:
     """First the points that are farthest from any better one (Preuss 2010), each followed by its opposite."""
-    allowed = np.flatnonzero(values > -np.inf)[:_SURVEY]
+    allowed = np.flatnonzero(values > -np.inf)[: _survey_size(points.shape[1])]
     places, heights = special.ndtr(np.vstack([points[allowed], peak.point])), np.append(values[allowed], np.inf)
     gaps = np.linalg.norm(places[:-1, None] - places, axis=-1)
     order = allowed[np.argsort(-np.where(heights > heights[:-1, None], gaps, np.inf).min(axis=1))]

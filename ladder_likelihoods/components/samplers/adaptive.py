@@ -49,6 +49,7 @@ class Adaptive(Sampler):
                 raise InputError("No parameter has a prior, so there is nothing to sample. Use the sampler evaluate.")
         except InputError as error:
             raise LoggedError(self.log, "%s", error) from None
+        internals.quickened(self.model)
         self.progress = (0.0, "")
         if self.entropy is None:
             self.entropy = int(self.random_state.integers(2**62))
