@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from ladder_likelihoods.consistency.statistics import FALSE_ALARM, Comparison
 from ladder_likelihoods.curve.reconstruction import Reconstruction
-from ladder_likelihoods.plots.marks import plain
+from ladder_likelihoods.plots.style import plain
 from ladder_likelihoods.text_tables import TextTable, with_error
 
 _MOST_LISTED = 20

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.bands import Band
-from ladder_likelihoods.plots.marks import mark_problems, plain
+from ladder_likelihoods.plots.marks import mark_problems
+from ladder_likelihoods.plots.style import plain
 
 _LABELS = {"H": r"$H(z)\,/\,(1+z)$ [km/s/Mpc]", "q": "$q(z)$", "Om": r"$\mathrm{Om}(z)$"}
 

@@ -27,4 +27,4 @@ def new_figure_files(path: Path, force: bool) -> list[Path]:
 def save_figure(figure: Figure, files: list[Path]) -> None:
     for path in files:
         with atomic_write(path) as stream:
-            figure.savefig(stream, format=path.suffix[1:].lower(), dpi=150)
+            figure.savefig(stream, format=path.suffix[1:].lower())

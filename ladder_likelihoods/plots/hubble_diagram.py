@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from ladder_likelihoods.curve.reconstruction import LEAVE_OUT, Reconstruction
 from ladder_likelihoods.data.supernovae import Catalogue
-from ladder_likelihoods.plots.marks import plain
+from ladder_likelihoods.plots.style import plain
 
 
 def hubble_diagram(curve: Reconstruction, catalogue: Catalogue | None = None) -> Figure:

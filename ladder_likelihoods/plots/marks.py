@@ -7,12 +7,9 @@ from contextlib import suppress
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 
-_SIZE = 9  # points
+from ladder_likelihoods.plots.style import WARNING, paper_style, plain
 
-
-def plain(text: str) -> str:
-    """A user's text, escaped so that Matplotlib does not read it as mathematics."""
-    return text.replace("$", r"\$")
+_SIZE = 8  # points
 
 
 def drawable(latex: str, name: str) -> str:
@@ -24,6 +21,7 @@ def drawable(latex: str, name: str) -> str:
     return name.replace("_", r"\_")
 
 
+@paper_style()
 def mark_problems(figure: Figure, problems: Mapping[str, Sequence[str]]) -> Figure:
     """List each run's problems in red, in a new strip below the figure."""
     width, height = figure.get_size_inches()
@@ -31,7 +29,7 @@ def mark_problems(figure: Figure, problems: Mapping[str, Sequence[str]]) -> Figu
         line
         for name, marks in problems.items()
         if marks
-        for line in textwrap.wrap(f"Problems in {name}: {'; '.join(marks)}", int(13 * width), subsequent_indent="    ")
+        for line in textwrap.wrap(f"Problems in {name}: {'; '.join(marks)}", int(17 * width), subsequent_indent="    ")
     ]
     if not lines:
         return figure
@@ -44,5 +42,5 @@ def mark_problems(figure: Figure, problems: Mapping[str, Sequence[str]]) -> Figu
         for axes in figure.axes:
             left, bottom, across, up = axes.get_position().bounds
             axes.set_position((left, share + (1 - share) * bottom, across, (1 - share) * up))
-    figure.text(0.01, 0.05 / (height + strip), plain("\n".join(lines)), color="C3", size=_SIZE, va="bottom")
+    figure.text(0.01, 0.05 / (height + strip), plain("\n".join(lines)), color=WARNING, size=_SIZE, va="bottom")
     return figure

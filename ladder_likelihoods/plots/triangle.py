@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator
 
-from ladder_likelihoods.plots.marks import plain
+from ladder_likelihoods.plots.style import plain
 
 _PANEL, _MARGINS = 1.7, (1.15, 0.9, 0.2)  # inches: left, bottom, and the other two
 
