@@ -12,6 +12,8 @@ from ladder_likelihoods.arrays import Array, Mask
 OUTSIDE = 1e3  # a coordinate this large stands for a point outside the prior
 # Errors need fewer effective samples than means: 0.64 of 2000 fix a standard deviation to 2%.
 _VARIANCE_SHARE = 0.64
+# Of a 95% limit from one sample of a Gaussian, in sigma^2, with the density taken over 1% to 4% of the tail.
+_LIMIT_VARIANCE = 9.0
 
 
 @dataclass
@@ -100,6 +102,23 @@ class Draws:
 
     @cached_property
     def effective(self) -> float:
-        """How many independent samples of a Gaussian would fix the evidence, each mean and each error as well."""
+        """How many independent samples of a Gaussian would fix the evidence, each mean, error and 95% limit as well."""
         of_means, of_variances = (error.max() ** 2 for error in self.errors)
-        return float(1 / max(self.weights @ self.weights, of_means, _VARIANCE_SHARE * of_variances / 2))
+        worst = max(self.weights @ self.weights, of_means, _VARIANCE_SHARE * of_variances / 2)
+        # A limit that falls between two modes is never sharp.
+        return float(1 / np.clip(_VARIANCE_SHARE * self._limit_error**2 / _LIMIT_VARIANCE, worst, 6 * worst))
+
+    @property
+    def _limit_error(self) -> float:
+        """The largest Monte Carlo error of a 95% limit, in sigma. It is large where the limit lies in a faint tail."""
+        largest = 0.0
+        for column, sigma in zip(self.values.T, self.moments[1], strict=True):
+            order = np.argsort(column)
+            weights = self.weights[order]
+            below, squares = np.cumsum(weights) - weights / 2, np.cumsum(weights**2)
+            for share in (0.025, 0.975):
+                inside = np.interp(share, below, squares)
+                error = math.sqrt(inside * (1 - share) ** 2 + (squares[-1] - inside) * share**2)
+                low, high = np.interp((share - 0.015, share + 0.015), below, column[order])
+                largest = max(largest, error * (high - low) / 0.03 / sigma)
+        return largest
