@@ -2,10 +2,11 @@
 
 import hashlib
 import itertools
+import json
 import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -136,3 +137,20 @@ def free_files(folder: Path, stem: str, suffixes: Sequence[str], ours: Sequence[
     stems = (stem if number == 1 else f"{stem}_{number}" for number in itertools.count(1))
     choices = ([folder / f"{name}{suffix}" for suffix in suffixes] for name in stems)
     return next(files for files in choices if all(file in ours or not os.path.lexists(file) for file in files))
+
+
+class OwnFiles:
+    """Files that a command writes again and again. One that the user has changed is kept, and ours takes a new name."""
+
+    def __init__(self, folder: Path, listing: Path):
+        self._folder, self._listing = folder, listing
+        self._checksums: dict[str, str] = {}
+        with suppress(OSError, ValueError):
+            self._checksums = json.loads(listing.read_bytes())
+
+    @contextmanager
+    def files(self, stem: str, suffixes: Sequence[str]) -> Iterator[list[Path]]:
+        paths = free_files(self._folder, stem, suffixes, unchanged_files(self._folder, self._checksums))
+        yield paths
+        self._checksums |= {path.name: file_checksum(path) for path in paths if path.exists()}
+        write_text(self._listing, json.dumps(self._checksums))

@@ -1,6 +1,7 @@
 """Tables of results, as aligned text, Markdown, CSV and LaTeX. Users' text stays text in each."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,19 @@ _LATEX = {
     "<": "$<$",
     ">": "$>$",
     "|": "$|$",
+    '"': r"\texttt{\char34}",
+    "\N{MINUS SIGN}": "$-$",
+    "≈": r"$\approx$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
 }
+_TYPESET = "àáâãäåæçèéêëìíîïñòóôõöøùúûüýÿßÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝčćěğłńňőřśšşůűźžżČĆŁŘŚŠŽ–—‘’“”°±×"  # noqa: RUF001
+# The first 11 have capitals of their own.
+_GREEK = (
+    *("gamma", "delta", "theta", "lambda", "xi", "pi", "sigma", "upsilon", "phi", "psi", "omega"),
+    *("alpha", "beta", "epsilon", "zeta", "eta", "iota", "kappa", "mu", "nu", "rho", "tau", "chi"),
+)
+_FORMULA = re.compile(r"^(?![+-][\d.]+$)([=+\-@\t\r])")
 
 
 @dataclass(frozen=True)
@@ -25,12 +38,16 @@ class TextTable:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
+    labels: int = 1  # how many columns are set to the left
 
     def text(self) -> str:
-        """With the first column to the left and the rest to the right."""
         rows = [self.headings, *self.rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
+        left = self.labels
+        lines = [
+            "  ".join([*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])]).rstrip()
+            for row in rows
+        ]
         return "\n".join(filter(None, [self.title, *lines, self.note]))
 
     def markdown(self) -> str:
@@ -41,13 +58,27 @@ class TextTable:
 
 def csv_text(frame: Any) -> str:
     """A pandas table as CSV. Text that a spreadsheet would take for a formula gets an apostrophe."""
-    return frame.replace(r"^([=+\-@\t\r])", r"'\1", regex=True).to_csv(
-        index=False, float_format="%.10g", lineterminator="\n"
-    )
+    guarded = frame.replace(_FORMULA, r"'\1", regex=True).rename(columns=lambda name: _FORMULA.sub(r"'\1", name))
+    return guarded.to_csv(index=False, float_format="%.10g", lineterminator="\n")
 
 
 def latex_text(text: str) -> str:
-    return re.sub(r"[\\~^<>|&%$#_{}]", lambda found: _LATEX.get(found[0], f"\\{found[0]}"), text)
+    """Text that pdfLaTeX prints as it is, with no package. A sign that it lacks is shown by its Unicode number."""
+    return "".join(map(_latex_character, " ".join(unicodedata.normalize("NFKC", text).split())))
+
+
+def _latex_character(character: str) -> str:
+    if character in _LATEX or character in "&%$#_{}":
+        return _LATEX.get(character, f"\\{character}")
+    if (character.isascii() and character.isprintable()) or character in _TYPESET:
+        return character
+    if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, "")):
+        name = greek[2].lower().replace("lamda", "lambda")
+        if greek[1] == "SMALL" and name in _GREEK:
+            return f"$\\{name}$"
+        if name in _GREEK[:11]:
+            return f"$\\{name.title()}$"
+    return f"[U+{ord(character):04X}]"
 
 
 def latex_math(label: str) -> str:

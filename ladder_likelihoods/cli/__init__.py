@@ -5,12 +5,14 @@ import sys
 from collections.abc import Sequence
 
 from ladder_likelihoods import __version__
-from ladder_likelihoods.cli import check, emulate, mock, plot, predict, run, train, validate
+from ladder_likelihoods.cli import check, compare, emulate, grid, mock, plot, predict, run, train, validate
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import protecting_inputs
 
 _COMMANDS = {
     "run": run,
+    "grid": grid,
+    "compare": compare,
     "plot": plot,
     "train": train,
     "predict": predict,

@@ -32,10 +32,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_packages_path(parser)
 
 
+def list_shipped(folder: str) -> None:
+    for name, path in shipped(folder, ".yaml").items():
+        print(f"{name:24}{read_text(path).splitlines()[0].removeprefix('# ')}")
+
+
 def execute(args: Namespace) -> None:
     if args.run is None:
-        for name, path in shipped("yaml", ".yaml").items():
-            print(f"{name:24}{read_text(path).splitlines()[0].removeprefix('# ')}")
+        list_shipped("yaml")
         return
     from ladder_likelihoods.runs.inputs import read_change
     from ladder_likelihoods.runs.progress import is_first_process

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from cobaya import mpi
+from cobaya.bib import cobaya_bib
 from cobaya.collection import OnePoint, SampleCollection
 from cobaya.component import get_component_class
 from cobaya.input import update_info
@@ -29,6 +30,7 @@ Info = dict[str, Any]
 TOP_LEVEL_KEYS = (*InputDict.__annotations__, "label")  # GetDist reads the last
 StockBAO, StockSupernovae, StockPlikLite = base_classes.BAO, base_classes.SN, base_classes.PlanckPlikLite
 _STATE = ("converged", "Rminus1_last", "loose", "findings")
+COBAYA_BIBTEX: str = cobaya_bib
 PowerInterpolator = PowerSpectrumInterpolator
 copy_of: Callable[[Any], Any] = deepcopy_where_possible
 default_packages_path: Callable[[], str | None] = resolve_packages_path

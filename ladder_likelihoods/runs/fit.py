@@ -101,9 +101,17 @@ def fit_of(
 
 def _search_time(model: Any, point: Array) -> float:
     """In seconds. A search takes about four sets of second differences."""
-    return (
-        4 * (len(point) + 1) ** 2 * min(timeit.repeat(lambda: model.logpost(point, cached=False), repeat=2, number=1))
-    )
+    return 4 * (len(point) + 1) ** 2 * _step_time(model, point)
+
+
+def is_quick(posterior: Posterior) -> bool:
+    """Whether thousands of points can be computed while the user waits, as they cannot with a Boltzmann code."""
+    with silence():
+        return _step_time(posterior.record.model(), posterior.table[posterior.record.sampled].to_numpy()[0]) < 0.02
+
+
+def _step_time(model: Any, point: Array) -> float:
+    return min(timeit.repeat(lambda: model.logpost(point, cached=False), repeat=2, number=1))
 
 
 def _fit_at(model: Any, record: Record, point: Array, at: str, ignore_prior: bool) -> Fit:

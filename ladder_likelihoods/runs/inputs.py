@@ -1,5 +1,6 @@
 """A run's input: from a name, a file or a dict, with the user's changes."""
 
+import os
 from collections.abc import Iterator, Mapping
 from numbers import Real
 from pathlib import Path
@@ -37,8 +38,8 @@ def read_change(text: str) -> tuple[str, Any]:
         raise InputError(f"The value in {text} is not valid YAML. Write a block as '{{min: 1, max: 2}}'.") from None
 
 
-def read_input(source: PathLike | Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> tuple[str, Info]:
-    """The run's name, and a copy of its input with the changes made."""
+def read_input(source: PathLike | Mapping[str, Any], *changes: Mapping[str, Any] | None) -> tuple[str, Info]:
+    """The run's name, and a copy of its input with each set of changes made in turn."""
     if isinstance(source, Mapping):
         name, origin, info = "run", "The run", copy_of(dict(source))
     else:
@@ -46,19 +47,25 @@ def read_input(source: PathLike | Mapping[str, Any], changes: Mapping[str, Any] 
         name, origin, info = path.stem, str(path), read_yaml(path)
     if not isinstance(info, dict):
         raise InputError(f"{origin} has no `likelihood` block. See the shipped runs for the form of one.")
-    if not isinstance(changes or {}, Mapping):
-        raise InputError(f"changes must be a dict, such as {{'likelihood.BAO.data': 'desi_dr1'}}, not {changes!r}.")
-    for key, value in (changes or {}).items():
-        _change(info, key, copy_of(value))
+    for each in filter(None, changes):
+        if not isinstance(each, Mapping):
+            raise InputError(f"changes must be a dict, such as {{'likelihood.BAO.data': 'desi_dr1'}}, not {each!r}.")
+        for key, value in each.items():
+            _change(info, key, copy_of(value))
     for key in info:
         require_choice("top-level key", key, TOP_LEVEL_KEYS)
     if info.get("post"):
         raise InputError(f"{origin} has a `post` block. Give it to cobaya-run, and then its chains to `ladder plot`.")
     if not isinstance(info.get("likelihood"), dict) or not info["likelihood"]:
         raise InputError(f"{origin} has no `likelihood` block. See the shipped runs for the form of one.")
-    for text in _texts({key: value for key, value in info.items() if key not in ("output", "debug")}):
-        as_input(text)
+    named_files(info)
     return name, info
+
+
+def named_files(info: Info) -> list[Path]:
+    """The files that the input names. From now on they count as inputs, which nothing replaces."""
+    texts = _texts({key: value for key, value in info.items() if key not in ("output", "debug")})
+    return [path for path in map(as_input, texts) if os.path.isfile(path)]  # noqa: PTH113 (a long text is no error)
 
 
 def as_begun(info: Info, begun: Info, whole: bool) -> Info:

@@ -57,12 +57,23 @@ def limit_of(posterior: Posterior, column: str, edges: Sequence[Edge]) -> Limit:
         else:
             ends += [quantile((1 - level) / 2), quantile((1 + level) / 2)]
     note = AT_EDGE if any(edge.origin != "natural" for edge in own) else ""
-    if prior := posterior.record.params.get(column, {}).get("prior"):
-        pdf = prior_pdf(prior)
-        note = PRIOR if sigma > 0.9 * pdf.std() and abs(mean - pdf.mean()) < 0.3 * pdf.std() else note
+    note = PRIOR if _is_its_prior(posterior, column) else note
     if max(below, above) > CUTS_68:
         mean = sigma = math.nan
     return Limit(mean, sigma, ends[0], ends[1], ends[2], ends[3], unit, note)
+
+
+def _is_its_prior(posterior: Posterior, column: str) -> bool:
+    """A derived parameter is, if it follows one sampled parameter that is."""
+    record, table = posterior.record, posterior.table
+    if column not in record.sampled:
+        with np.errstate(all="ignore"):
+            following = np.abs(np.corrcoef(table[[column, *record.sampled]].to_numpy().T)[0, 1:])
+        if not following.max() > 0.999:
+            return False
+        column = record.sampled[int(following.argmax())]
+    (mean, sigma), pdf = posterior.moments(table[column].to_numpy()), prior_pdf(record.params[column]["prior"])
+    return bool(sigma > 0.9 * pdf.std() and abs(mean - pdf.mean()) < 0.3 * pdf.std())
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,7 +1,7 @@
 """`ll.run`: from an input to a Result. No file is touched until the model is built and the root is locked."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,7 @@ def run(
     resume: bool = False,
     verbose: bool = False,
     packages_path: PathLike | None = None,
+    _started: Callable[[], None] = lambda: None,
 ) -> Result:
     """Sample or minimise a posterior. Under MPI, every process calls this, and every one gets the result.
 
@@ -104,6 +105,7 @@ def run(
         files = stack.enter_context(RunOutput(root, kind, info["sampler"][kind], force, resume)) if root else None
         with building():
             driver, record = files.start(cls, info, updated, model) if files else _in_memory(cls, updated, model)
+        _started()  # a grid then marks the files as its own
         started = time.perf_counter()
         with progress_bar(driver, name, not verbose):
             driver.run()

@@ -1,13 +1,11 @@
 """The studies of `ladder validate`. Each is a module with `jobs(plan)` and `report(results)`."""
 
-import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 
 from ladder_likelihoods.errors import require_choice
-from ladder_likelihoods.files import file_checksum, free_files, package_files, unchanged_files, write_text
+from ladder_likelihoods.files import OwnFiles, file_checksum, package_files, write_text
 from ladder_likelihoods.jobs import SavedJobs
 from ladder_likelihoods.plots.files import save_figure
 from ladder_likelihoods.text_tables import TextTable
@@ -23,6 +21,7 @@ from ladder_likelihoods.validation import (
     sampler,
     screening,
     stability,
+    tension,
 )
 from ladder_likelihoods.validation.study import Plan
 
@@ -35,6 +34,7 @@ STUDIES = {
     "paper": paper_tables,
     "assumptions": assumptions,
     "check": power,
+    "tension": tension,
     "dark_energy": dark_energy,
     "emulator": emulator,
     "sampler": sampler,
@@ -51,14 +51,14 @@ def validate(names: Sequence[str], plan: Plan, folder: Path, workers: int, progr
     planned = {name: STUDIES[name].jobs(plan) for name in names}
     saved = SavedJobs(folder / "results", _stamp(plan))
     # A quick look must not replace the reports of a full run.
-    reports = _Reports(folder, "quick_" if plan.quick else "")
+    reports, prefix = OwnFiles(folder, folder / "results" / "reports.json"), "quick_" * plan.quick
     for name, jobs in planned.items():
         saved.run(jobs, workers, name, progress)
         report = STUDIES[name].report(saved.results(jobs))
-        with reports.files(name, (".md",)) as (path,):
+        with reports.files(prefix + name, (".md",)) as (path,):
             write_text(path, "\n\n".join(table.markdown() for table in report.tables) + "\n")
         for stem, figure in report.figures.items():
-            with reports.files(stem, (".png", ".pdf")) as paths:
+            with reports.files(prefix + stem, (".png", ".pdf")) as paths:
                 save_figure(figure, paths)
         yield from report.tables
 
@@ -68,20 +68,3 @@ def _stamp(plan: Plan) -> str:
     catalogues = [plan.packages.catalogue(name).checksum for name in ("pantheonplus", "pantheon")]
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     return repr((file_checksum(*package_files()), catalogues, [installed.get(name) for name in _LIBRARIES]))
-
-
-class _Reports:
-    """A report replaces an earlier one only if that is still as it was written. Otherwise it takes a new name."""
-
-    def __init__(self, folder: Path, prefix: str):
-        self._folder, self._prefix, self._list = folder, prefix, folder / "results" / "reports.json"
-        self._checksums: dict[str, str] = {}
-        with suppress(OSError, ValueError):
-            self._checksums = json.loads(self._list.read_bytes())
-
-    @contextmanager
-    def files(self, stem: str, suffixes: Sequence[str]) -> Iterator[list[Path]]:
-        paths = free_files(self._folder, self._prefix + stem, suffixes, unchanged_files(self._folder, self._checksums))
-        yield paths
-        self._checksums |= {path.name: file_checksum(path) for path in paths}
-        write_text(self._list, json.dumps(self._checksums))

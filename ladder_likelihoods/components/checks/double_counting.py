@@ -12,15 +12,17 @@ from ladder_likelihoods.errors import InputError
 
 def require_independent_data(model: Any) -> None:
     """Compare the footprints of every two components."""
-    found = {
-        each: each.footprint if hasattr(type(each), "footprint") else stock_footprint(each) for each in model.components
-    }
+    found = {each: footprint_of(each) for each in model.components}
     footprints = {component: footprint for component, footprint in found.items() if isinstance(footprint, Footprint)}
     for (first, one), (second, other) in combinations(footprints.items(), 2):
         overlap = one.overlap(other) or other.overlap(one)
         if overlap and not (one.inferred and (_declares(first, second) or _declares(second, first))):
             advice = _advice(first, second) or one.advice + (_way_out(first, second) if one.inferred else "")
             raise InputError(f"{first} and {second} {overlap}. {advice}")
+
+
+def footprint_of(component: Any) -> Footprint | None:
+    return component.footprint if hasattr(type(component), "footprint") else stock_footprint(component)
 
 
 def _declares(component: Any, other: Any) -> bool:

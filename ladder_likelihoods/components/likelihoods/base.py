@@ -71,6 +71,10 @@ class GaussianLikelihood(DataLikelihood):
         prediction = self._predict(params)
         return -math.inf if prediction is None else -0.5 * self.gaussian.chi2(prediction)
 
+    def whitened_prediction(self) -> Array:
+        """At the point that was last computed, in coordinates where the data's errors are independent, and 1."""
+        return self.gaussian.whitening @ np.asarray(self._predict(self.current_state["params"]))
+
     def misfit(self, chi2: float) -> Misfit:
         return Misfit(chi2 - self.gaussian.floor, min(self.count, len(self.gaussian.target)))
 

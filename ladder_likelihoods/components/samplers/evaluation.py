@@ -2,8 +2,9 @@
 
 import math
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,17 @@ def rows_at(model: Any, points: Array) -> Array:
 
 def row_length(model: Any) -> int:
     return len(model.prior) + len(model.likelihood) + len(model.parameterization.derived_params())
+
+
+@contextmanager
+def worker_pool(workers: int, cores: int = 1, **options: Any) -> Iterator[Any]:
+    """New processes that know nothing of MPI, and that each keep to this many cores. They end with the block."""
+    environment = _WORKER_ENVIRONMENT | {"LOKY_MAX_CPU_COUNT": str(cores)}
+    pool = ProcessPoolExecutor(workers, timeout=_IDLE, env=environment, **options)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 class AcrossMPI(ExitStack):
@@ -98,14 +110,9 @@ class AcrossCores(ExitStack):
         if self._trial is None and len(self._times) == 3 and min(self._times) < _COSTLY:
             self._workers = 0
         elif self._trial is None and len(self._times) == 3:
-            self._pool = pool = ProcessPoolExecutor(
-                self._workers,
-                timeout=_IDLE,
-                initializer=_start_worker,
-                initargs=(self._model.info(),),
-                env=_WORKER_ENVIRONMENT,
+            self._pool = pool = self.enter_context(
+                worker_pool(self._workers, initializer=_start_worker, initargs=(self._model.info(),))
             )
-            self.callback(pool.shutdown, kill_workers=True)
             try:
                 self._trial = pool.submit(_worker_rows, point), row
             except Exception:  # the model's input cannot be pickled

@@ -1,0 +1,34 @@
+"""Run every combination of some changes to a run, and write one table and whisker plot."""
+
+from argparse import ArgumentParser, Namespace
+
+import ladder_likelihoods as ll
+from ladder_likelihoods.cli.options import add_packages_path, add_parallel_options, user_path
+from ladder_likelihoods.cli.run import list_shipped
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("grid", nargs="?", metavar="NAME_OR_YAML", help="leave out to list the shipped grids")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=user_path,
+        metavar="DIR",
+        help="cells that are there and have not changed are kept (default: chains/NAME)",
+    )
+    parser.add_argument("--sampler", metavar="NAME", help="adaptive, mcmc or minimize, in place of the run's own")
+    parser.add_argument("--seed", type=int, metavar="N", help="seed the sampler")
+    add_parallel_options(parser)
+    add_packages_path(parser)
+
+
+def execute(args: Namespace) -> None:
+    if args.grid is None:
+        list_shipped("yaml/grids")
+        return
+    from ladder_likelihoods.runs.progress import is_first_process
+
+    options = {name: getattr(args, name) for name in ("sampler", "seed", "jobs", "packages_path")}
+    table = ll.grid(args.grid, output=args.output or True, progress=not args.quiet, **options)
+    if is_first_process():
+        print(f"Wrote {', '.join(map(str, table.files))}.\n\n{table}")

@@ -1,0 +1,115 @@
+"""The whisker plot: a line for each run, and a panel for each parameter."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ladder_likelihoods.plots.style import COLUMN, GREY, INK, PAGE, WARNING, colour, new_figure, paper_style, plain
+
+Labels = tuple[str, ...]
+_MARKERS = "osD^v"  # one for each entry of the last axis, if it has no more than these
+_LINE, _SERIES = 0.17, 0.055  # inches for a line, and for each entry that shares one
+_MOST_LINES = 24
+_TALLEST = 60  # inches
+
+
+class Whisker(NamedTuple):
+    """An open end of an interval is infinite, and the mean is then NaN if the 68% interval has one."""
+
+    labels: Labels
+    mean: float
+    inner: Sequence[float]
+    outer: Sequence[float]
+    is_prior: bool
+    has_problem: bool
+
+
+@paper_style()
+def whisker_plot(runs: Sequence[Labels], panels: Mapping[tuple[str, str, str], Sequence[Whisker]]) -> Figure:
+    """`panels` are under each parameter's name, LaTeX label and unit. The band is the first run's 68% interval.
+
+    In a grid, each entry of the first axis heads a group of lines. In a long one, those of the last share a line.
+    """
+    last = list(dict.fromkeys(labels[-1] for labels in runs if labels[-1]))
+    series = last if len(runs[0]) > 1 and len(runs) > _MOST_LINES and 1 < len(last) <= len(_MARKERS) else []
+    lines = _lines([labels[:-1] if series else labels for labels in runs])
+    height = min(_TALLEST, 0.85 + max(_LINE, _SERIES * (len(series) + 1)) * (max(lines.values()) + 1))
+    figure = new_figure(COLUMN if len(panels) == 1 else PAGE, height)
+    row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, ((name, latex, unit), whiskers) in zip(row, panels.items(), strict=True):
+        ends = np.array([[*whisker.outer, *whisker.inner] for whisker in whiskers])
+        ends = ends[np.isfinite(ends)]
+        low, high = (ends.min(), ends.max()) if ends.size else (0, 1)
+        axes.set_xlim(span := (low - 0.06 * (high - low), high + 0.08 * (high - low)))
+        for whisker in whiskers:
+            labels = whisker.labels
+            if series:
+                index = series.index(labels[-1]) if labels[-1] else None
+                place = lines[labels[:-1]] + (0 if index is None else (index + 1) / (len(series) + 1) - 0.5)
+                style = (INK, "o") if index is None else (colour(index), _MARKERS[index])
+            else:
+                place, style = lines[labels], (colour(last.index(labels[-1])) if labels[-1] else INK, "o")
+            _draw(axes, whisker, place, span, *style)
+            if labels == runs[0] and math.isfinite(whisker.mean):
+                axes.axvspan(*whisker.inner, color=GREY, alpha=0.25, linewidth=0, zorder=0)
+        axes.set_xlabel((f"${latex}$" if latex else plain(name)) + (f" [{unit}]" if unit else ""))
+        axes.locator_params(axis="x", nbins=max(3, 9 - 2 * len(panels)))
+        axes.tick_params(axis="y", left=False, right=False)
+    _label_lines(row, lines)
+    _add_legend(figure, series, [whisker for whiskers in panels.values() for whisker in whiskers])
+    return figure
+
+
+def _lines(keys: Sequence[Labels]) -> dict[Labels, float]:
+    """The place of each line, from the top. Groups have a gap between them."""
+    lines: dict[Labels, float] = {}
+    for index, key in enumerate(distinct := list(dict.fromkeys(keys))):
+        opens_group = index and len(key) > 1 and key[0] != distinct[index - 1][0]
+        lines[key] = lines[distinct[index - 1]] + 1 + 0.4 * opens_group if index else 0
+    return lines
+
+
+def _draw(axes: Any, whisker: Whisker, place: float, span: tuple[float, float], tint: str, marker: str) -> None:
+    for interval, width in ((whisker.outer, 0.5), (whisker.inner, 1.6)):
+        axes.plot(np.clip(interval, *span), [place] * 2, color=tint, linewidth=width, solid_capstyle="butt")
+    for end, edge, arrow in zip(whisker.outer, span, "<>", strict=True):
+        if math.isinf(end):
+            axes.plot(edge, place, arrow, color=tint, clip_on=False)
+    axes.plot(whisker.mean, place, marker, color=tint, markerfacecolor="white" if whisker.is_prior else tint)
+    if whisker.has_problem:
+        axes.plot(0.965, place, "x", color=WARNING, markeredgewidth=1.1, transform=axes.get_yaxis_transform())
+
+
+def _label_lines(row: Any, lines: Mapping[Labels, float]) -> None:
+    """The first label is shown once for its group, to the left of the rest."""
+    first, keys = row[0], list(lines)
+    first.set_ylim(max(lines.values()) + 0.7, -0.7)
+    grouped = len(keys[0]) > 1
+    first.set_yticks(list(lines.values()), [plain(", ".join(filter(None, key[grouped:]))) for key in keys])
+    if not grouped:
+        return
+    groups = {name: [lines[key] for key in keys if key[0] == name] for name in dict.fromkeys(key[0] for key in keys)}
+    for axes in row:
+        for places in list(groups.values())[1:]:
+            axes.axhline(places[0] - 0.7, color=GREY, linewidth=0.4)
+    outer = first.secondary_yaxis("left")
+    outer.set_yticks([np.mean(places) for places in groups.values()], map(plain, groups), fontweight="bold")
+    widest = max(label.get_window_extent().width for label in first.get_yticklabels()) * 72 / first.figure.dpi
+    outer.tick_params(length=0, pad=widest + 12)
+
+
+def _add_legend(figure: Figure, series: Sequence[str], whiskers: Sequence[Whisker]) -> None:
+    entries = {
+        plain(name): Line2D([], [], color=colour(index), marker=_MARKERS[index]) for index, name in enumerate(series)
+    }
+    entries |= {level: Line2D([], [], color=INK, linewidth=width) for level, width in (("68%", 1.6), ("95%", 0.5))}
+    if any(whisker.is_prior for whisker in whiskers):
+        entries["only the prior"] = Line2D([], [], color=INK, marker="o", markerfacecolor="white", linestyle="")
+    if any(whisker.has_problem for whisker in whiskers):
+        entries["has a problem"] = Line2D([], [], color=WARNING, marker="x", markeredgewidth=1.1, linestyle="")
+    columns = min(len(entries), int(figure.get_figwidth()))
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
