@@ -10,12 +10,12 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from test_reconstruction import test_the_curve_agrees_with_an_independent_gaussian_process as agrees_with_reference
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.consistency.calibration import calibrate
 from ladder_likelihoods.data.bao import read_bao
 from ladder_likelihoods.gp.kernels import KERNELS, Kernel
 from ladder_likelihoods.gp.regression import Observations, Regression, fit
 from ladder_likelihoods.learn import train_catalogue
 from ladder_likelihoods.probes.bao import BAOProbe
+from ladder_likelihoods.probes.calibration import calibrate
 
 X = np.sort(np.random.default_rng(0).uniform(0, 5, 40))
 Y = 2 + np.sin(2 * X) + np.random.default_rng(1).normal(0, 0.1, 40)

@@ -7,10 +7,10 @@ import pytest
 from cobaya.yaml import yaml_dump_file, yaml_load_file
 from helpers import BACKGROUND, BAO, CALIBRATION, LADDER, MB, SN, cosmology_model, free
 
-from ladder_likelihoods.consistency.calibration import calibrate
 from ladder_likelihoods.data.bao import read_bao
 from ladder_likelihoods.files import shipped
 from ladder_likelihoods.probes.bao import BAOProbe
+from ladder_likelihoods.probes.calibration import calibrate
 
 
 @pytest.mark.parametrize(("likelihood", "best"), [(SN, 1402.92), (BAO, 10.27)])

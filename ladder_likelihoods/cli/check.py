@@ -1,4 +1,4 @@
-"""Test whether a supernova or BAO set is consistent with a curve."""
+"""Test whether supernovae, BAO or chronometers are consistent with a curve."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -8,10 +8,12 @@ from ladder_likelihoods.cli.options import add_catalogue_options, add_force, add
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a catalogue or BAO set, by name or as a file")
+    parser.add_argument("data", metavar="DATA", help="supernovae, BAO or chronometers, by name or as a file")
     add_model(parser)
     parser.add_argument(
-        "--kind", choices=("supernovae", "bao"), help="what a file holds (default: BAO if it names BAO observables)"
+        "--kind",
+        choices=("supernovae", "bao", "chronometers"),
+        help="what a file holds (default: BAO if it names BAO observables)",
     )
     parser.add_argument(
         "-o",
@@ -20,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="where to draw the residuals (default: check_DATA.png, if it is new)",
     )
+    parser.add_argument("--labels", nargs=2, metavar=("DATA", "CURVE"), help="their names in the figure")
     add_catalogue_options(parser)
     parser.add_argument(
         "--rs-fid", type=float, metavar="MPC", help="for BAO: the fiducial sound horizon that the file is scaled by"
@@ -36,5 +39,5 @@ def execute(args: Namespace) -> None:
     if not args.plot and not args.force and files[0].exists():
         print(f"{files[0]} exists, so the residuals were not drawn. Add --force, or give another name with -o.")
     else:
-        save_figure(check.figure(), files)
+        save_figure(check.figure(args.labels), files)
         print(f"Wrote {' and '.join(map(str, files))}.")

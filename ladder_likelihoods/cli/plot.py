@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("chains", type=user_path, nargs="+", metavar="CHAIN", help="a run's folder or Cobaya root")
     parser.add_argument("--params", nargs="+", metavar="NAME", help="the parameters to show")
+    parser.add_argument("--labels", nargs="+", metavar="TEXT", help="the name of each run in the legend")
     parser.add_argument("--burn-in", type=float, metavar="SHARE", help="the share of each chain to drop (0.3)")
     parser.add_argument(
         "-o",
@@ -29,11 +30,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     from ladder_likelihoods.plots.files import new_figure_files, save_figure
-    from ladder_likelihoods.runs.figures import common_parameters
+    from ladder_likelihoods.runs.figures import common_parameters, run_labels
 
     files = new_figure_files(args.output / "triangle" if args.output.is_dir() else args.output, args.force)
     results = [ll.load_run(chain, args.burn_in) for chain in args.chains]
-    names = common_parameters(results, args.params)
+    names, labels = common_parameters(results, args.params), run_labels(results, args.labels)
     for result in results:
         own = [name for name in names if result.posterior.column(name)]
         print(f"{result.summary(own if args.params else None)}\n", flush=True)
@@ -42,7 +43,7 @@ def execute(args: Namespace) -> None:
     try:
         if names and all(result.has_limits for result in results):
             note_hidden([] if args.params else names)
-            save_figure(results[0].triangle(*results[1:], params=args.params), files)
+            save_figure(results[0].triangle(*results[1:], params=args.params, labels=labels), files)
             print(f"Wrote {' and '.join(map(str, files))}.")
         else:
             print("Nothing was drawn, since a triangle plot needs the samples of a chain.")
@@ -54,7 +55,7 @@ def note_hidden(names: Sequence[str]) -> None:
     from ladder_likelihoods.runs.figures import MOST_BY_DEFAULT
 
     if len(names) > MOST_BY_DEFAULT:
-        print(f"The plot shows the first {MOST_BY_DEFAULT} parameters. Choose others with `ladder plot --params`.")
+        print(f"The plot shows {MOST_BY_DEFAULT} of the parameters. Choose others with `ladder plot --params`.")
 
 
 def print_problems(results: Sequence["Result"]) -> None:

@@ -25,7 +25,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_anchor(parser)
     parser.add_argument("--expansion", action="store_true", help="give H(z), q(z) and Om(z) with their bands")
     parser.add_argument(
-        "--chain", type=user_path, metavar="DIR", help="the same, after this run's data have constrained the curve"
+        "--chain", type=user_path, action="append", metavar="DIR", help="the same for this run; may be repeated"
+    )
+    parser.add_argument(
+        "--source", choices=("ladder", "cosmology"), help="for a run that has both, its curve (default) or cosmology"
     )
     parser.add_argument("--csv", action="store_true", help="print CSV")
     parser.add_argument("-o", "--output", type=user_path, metavar="FILE", help="write the table to a CSV file")
@@ -33,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--plot", type=user_path, nargs="?", const=True, metavar="FILE", help="draw the Hubble diagram, or the bands"
     )
     parser.add_argument("--data", metavar="CATALOG", help="a catalogue to draw on the Hubble diagram")
+    parser.add_argument("--labels", nargs="+", metavar="TEXT", help="in the plot: each run, or the curve and --data")
     add_catalogue_options(parser)
     add_force(parser)
 
@@ -43,6 +47,10 @@ def execute(args: Namespace) -> None:
         raise InputError("Nothing was asked for. Give redshifts, as in `ladder predict 0.1 0.5 1`, or --plot.")
     if args.chain and (args.Mb, args.H0, args.model) != (None, None, "pantheonplus"):
         raise InputError("A chain brings its own model and scale. Leave out --model, --Mb and --H0.")
+    if args.source and not args.chain:
+        raise InputError("--source chooses between the curve and the cosmology of a run. Give --chain too.")
+    if args.labels and not args.plot:
+        raise InputError("--labels are for a figure. Add --plot.")
     if args.output:
         require_writable(args.output, args.force)
     if args.plot:
@@ -89,22 +97,44 @@ def _distances(args: Namespace) -> tuple[str, Any, str]:
     if args.plot:
         from ladder_likelihoods.plots.hubble_diagram import hubble_diagram
 
-        figure = hubble_diagram(curve, ll.data(args.data, "supernovae", **reading_options(args)) if args.data else None)
+        catalogue = ll.data(args.data, "supernovae", **reading_options(args)) if args.data else None
+        figure = hubble_diagram(curve, catalogue, args.labels)
     return text, figure, ""
 
 
 def _expansion(args: Namespace) -> tuple[str, Any, str]:
-    """The table, the figure and the run's problems."""
-    from ladder_likelihoods.runs.expansion import CurveDraws
+    """The table, the figure and the runs' problems."""
+    from ladder_likelihoods.runs.expansion import expansion
 
+    sources: list[Any]
     if args.chain:
-        result = ll.load_run(args.chain)
-        bands_at, verdict = result.expansion, result.verdict()
+        results = [ll.load_run(chain) for chain in args.chain]
+        sources = [partial(result.expansion, source=args.source) for result in results]
+        verdict = "\n".join(filter(None, (result.verdict() for result in results)))
     else:
         curve, anchor = _curve_and_anchor(args)
-        bands_at, verdict = partial(CurveDraws.alone(curve, anchor).expansion, f"{curve.label} alone"), ""
+        sources, verdict = [partial(expansion, curve, **anchor)], ""
         _note_scale(anchor)
-    whole: Any = bands_at(None) if args.plot or not args.z else None
-    table = bands_at(args.z or whole.z[::9].round(2))
-    text = table.to_csv().rstrip("\n") if args.csv or args.output else str(table)
-    return text, whole.figure() if args.plot else None, verdict
+    wholes = [bands_at(None) for bands_at in sources] if args.plot or not args.z else []
+    tables = [bands_at(args.z or wholes[index].z[::9].round(2)) for index, bands_at in enumerate(sources)]
+    labels = args.labels
+    if len(sources) > 1:
+        from ladder_likelihoods.runs.figures import run_labels
+
+        labels = run_labels(results, labels)
+    figure = wholes[0].figure(*wholes[1:], labels=labels) if args.plot else None
+    return _tables_text(tables, labels, bool(args.csv or args.output)), figure, verdict
+
+
+def _tables_text(tables: list[Any], labels: list[str], csv: bool) -> str:
+    """Of several runs, each table is under its label, or in CSV beside it."""
+    import pandas as pd
+
+    from ladder_likelihoods.text_tables import csv_text
+
+    if len(tables) == 1:
+        return tables[0].to_csv().rstrip("\n") if csv else str(tables[0])
+    if not csv:
+        return "\n\n".join(f"# {label}\n{table}" for label, table in zip(labels, tables, strict=True))
+    frames = pd.concat([table.to_frame() for table in tables], keys=labels, names=["run"])
+    return csv_text(frames.reset_index("run")).rstrip("\n")

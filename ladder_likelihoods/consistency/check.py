@@ -1,23 +1,29 @@
-"""`ll.check`: any supernovae or BAO against any curve."""
+"""`ll.check`: any supernovae, BAO or chronometers against any curve."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.consistency.report import check_text, residual_figure
-from ladder_likelihoods.consistency.statistics import Comparison, check_bao, check_supernovae
+from ladder_likelihoods.consistency.report import check_text
+from ladder_likelihoods.consistency.statistics import Comparison, check_bao, check_chronometers, check_supernovae
 from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
 from ladder_likelihoods.data.bao import BAOData
+from ladder_likelihoods.data.chronometers import HubbleData
 from ladder_likelihoods.data.dataset import Measurements
 from ladder_likelihoods.data.lookup import describe
 from ladder_likelihoods.data.lookup import read as read_data
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
+from ladder_likelihoods.plots.residuals import distance_residuals, supernova_residuals
+from ladder_likelihoods.plots.style import checked_labels
+from ladder_likelihoods.probes.shared_errors import CORRELATION, bao_covariance, shift_columns
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,9 +34,10 @@ class Check(Comparison):
         consistent: Whether the data pass all three tests, and are an independent test of the curve.
         p_values: For the scatter ('chi2'), a tilt in ln(1+z) ('tilt') and the worst row ('outlier').
         chi2, freedom: With the curve's covariance added to that of the data.
-        offset: The best offset in mag, or for BAO r_d in Mpc, and its error.
+        offset: The best offset in mag, or r_d in Mpc for BAO, or M_B for chronometers; and its error.
         tilt: In mag per unit of ln(1+z), and its error.
-        names, z, residuals, pulls, outliers: For each row. Residuals are in mag, or for BAO a share of the value.
+        names, z, residuals, pulls, outliers: For each row. Residuals are from the curve of the supernovae alone, in
+            mag, or for BAO and chronometers as a share of its value. Their pulls allow for what the other rows say.
     """
 
     curve: Any = None
@@ -43,15 +50,19 @@ class Check(Comparison):
     def consistent(self) -> bool:
         return self.independent and not self.failed
 
-    def figure(self) -> Figure:
-        """The residuals against redshift, and the same in sigma."""
-        return residual_figure(self, self.curve)
+    def figure(self, labels: Sequence[str] | None = None) -> Figure:
+        """The residuals against redshift, over the curve's own band. `labels` name the data and then the curve."""
+        names = checked_labels(labels, [self.label, self.curve.label], "the data and the curve")
+        if isinstance(self.rows, Catalogue):
+            return supernova_residuals(self.curve, self.rows, self.residuals, self.outliers, names)
+        scale = rf"$r_\mathrm{{d}}$ = {self.offset[0]:.1f} Mpc" if self.kind == "BAO" else ""
+        return distance_residuals(self.curve, self.rows, self.residuals, self.outliers, names, scale)
 
 
 def check(
     data: PathLike | Measurements | pd.DataFrame, model: PathLike | Reconstruction = "pantheonplus", **options: Any
 ) -> Check:
-    """Test whether supernovae or BAO are consistent with a curve, with a free offset or a free r_d.
+    """Test whether supernovae, BAO or chronometers are consistent with a curve, at a free scale.
 
     Args:
         data: A name such as 'desi_dr2', the path of a table, what `ll.data` returns, or a pandas table such as one
@@ -69,9 +80,11 @@ def check(
     reading = describe(rows, options)
     if isinstance(rows, BAOData):
         return Check(**vars(check_bao(curve, rows.take(rows.observables != "f_sigma8"))), curve=curve, reading=reading)
+    if isinstance(rows, HubbleData):
+        return Check(**vars(check_chronometers(curve, rows)), curve=curve, reading=reading)
     if isinstance(rows, Catalogue):
         return Check(**vars(check_supernovae(curve, rows)), curve=curve, reading=reading)
-    raise InputError(f"A check takes supernovae or BAO, and {rows.label} is neither. Use it in a run.")
+    raise InputError(f"A check takes supernovae, BAO or chronometers. Use {rows.label} in a run.")
 
 
 def _read(data: Any, options: dict[str, Any]) -> Any:
@@ -83,5 +96,9 @@ def _read(data: Any, options: dict[str, Any]) -> Any:
         return read_data(data, **options)
     # Through a file, so that a table in memory meets the same reader and the same checks.
     with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(path := Path(folder) / "table", index=False)
+        path, shared, shifts = Path(folder) / "table", Path(folder) / "shared.npy", shift_columns(data)
+        data.drop(columns=shifts).to_csv(path, index=False)
+        if shifts or (CORRELATION in data and {"z", "error", "observable"} <= set(data)):
+            np.save(shared, data[shifts] if shifts else bao_covariance(data))
+            options = {"systematics" if shifts else "covariance": shared} | options
         return read_data(path, **options)

@@ -1,4 +1,4 @@
-"""Is a supernova or BAO set consistent with a curve? The curve's covariance counts, and the scale is free."""
+"""Are supernovae, BAO or chronometers consistent with a curve? Its covariance counts, and the scale is free."""
 
 from dataclasses import dataclass, replace
 
@@ -6,24 +6,28 @@ import numpy as np
 from scipy import special
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
-from ladder_likelihoods.consistency.calibration import calibrate
-from ladder_likelihoods.constants import FIDUCIAL_MB
+from ladder_likelihoods.constants import FIDUCIAL_MB, LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.curve.overlap import Sightings, is_public, ranges_overlap, shared_rows
 from ladder_likelihoods.curve.reconstruction import LEAVE_OUT, Reconstruction
 from ladder_likelihoods.data.bao import BAOData
 from ladder_likelihoods.data.catalogues import RELEASES
+from ladder_likelihoods.data.chronometers import HubbleData
 from ladder_likelihoods.data.covariance import whiten_low_rank
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.bao import BAOProbe
+from ladder_likelihoods.probes.calibration import calibrate
 
 FALSE_ALARM = 0.01  # of the verdict, shared equally among its three tests
 _FEWEST_ROWS = 3
+_UNIT = 145.0  # Mpc: any r_fid will do, and the fit of r_d starts here
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Residuals are data less curve, after the free offset: in mag for supernovae, and as a share for BAO.
+    """Residuals are data less curve, after the free offset: in mag for supernovae, and as a share for the rest.
+
+    The curve is that of its supernovae alone. A pull also allows for how the other BAO or chronometers bend it.
 
     The tilt is a further m or 5 log10(D_M) of `tilt` mag per unit of ln(1+z) in the data.
     """
@@ -33,20 +37,17 @@ class Comparison:
     names: Labels
     z: Array
     residuals: Array
-    errors: Array  # how far each residual should scatter
+    pulls: Array
     chi2: float
-    offset: tuple[float, float]  # in mag, or r_d in Mpc; with its error
+    offset: tuple[float, float]  # in mag, or r_d in Mpc, or the M_B that chronometers give; with its error
     tilt: tuple[float, float]
+    rows: Catalogue | BAOData  # that were compared
     left_out: int = 0  # rows that the curve was trained on
     independent: bool = True
 
     @property
     def freedom(self) -> int:
         return len(self.z) - 1
-
-    @property
-    def pulls(self) -> Array:
-        return self.residuals / self.errors
 
     @property
     def p_values(self) -> dict[str, float]:
@@ -91,8 +92,10 @@ def _compare(curve: Reconstruction, catalogue: Catalogue, with_curve_error: bool
     # Removing the best offset takes its variance out of every residual.
     variance = catalogue.covariance.variance + (effects**2).sum(axis=1) - offset[1] ** 2
     chi2 = float((triangle[1:, 2] ** 2).sum())
+    residuals = residuals - offset[0]
+    pulls = residuals / np.sqrt(variance)
     return Comparison(
-        catalogue.label, "supernovae", catalogue.names, z, residuals - offset[0], np.sqrt(variance), chi2, offset, tilt
+        catalogue.label, "supernovae", catalogue.names, z, residuals, pulls, chi2, offset, tilt, catalogue
     )
 
 
@@ -106,12 +109,25 @@ def check_bao(curve: Reconstruction, data: BAOData) -> Comparison:
         kind="BAO",
         names=np.array([f"{name} {observable}" for name, observable in zip(data.names, data.observables, strict=True)]),
         z=data.z,
-        residuals=data.values / fit.prediction - 1,
-        errors=fit.residual_errors / fit.prediction,
+        residuals=data.values / fit.unbent - 1,
+        pulls=(data.values - fit.prediction) / fit.residual_errors,
         chi2=fit.chi2,
         offset=(fit.rdrag, fit.rdrag_error),
         tilt=tilted.tilt,
+        rows=data,
     )
+
+
+def check_chronometers(curve: Reconstruction, data: HubbleData) -> Comparison:
+    """H at a free scale is the BAO observable H r_d / r_fid. For a curve of moduli, M_B is the offset from theirs."""
+    same = np.ones(len(data))
+    observables, surveys = np.full(len(data), "Hz_rs"), np.full(len(data), "")
+    check = check_bao(
+        curve, BAOData(data.names, data.z, observables, data.hubble, data.covariance, _UNIT * same, surveys, data.label)
+    )
+    rdrag, error = check.offset
+    Mb = FIDUCIAL_MB * (not curve.holds_moduli) + float(np.log(rdrag / _UNIT)) / LOG_DISTANCE_PER_MAG
+    return replace(check, kind="chronometers", names=data.names, offset=(Mb, error / rdrag / LOG_DISTANCE_PER_MAG))
 
 
 def _require_rows(curve: Reconstruction, z: Array) -> None:

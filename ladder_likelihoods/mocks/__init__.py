@@ -1,1 +1,1 @@
-"""Mock catalogues from a curve."""
+"""Mock catalogues, from a curve or from a fiducial cosmology."""

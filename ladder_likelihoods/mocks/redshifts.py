@@ -1,5 +1,7 @@
 """The redshifts of a mock survey."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
@@ -7,6 +9,7 @@ from ladder_likelihoods.data.io.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 from ladder_likelihoods.mocks.universe import Universe
+from ladder_likelihoods.probes.shared_errors import CORRELATION
 
 SHAPES = ("catalogue", "uniform", "volume", "even")
 
@@ -43,11 +46,13 @@ def read_distribution(path: PathLike) -> tuple[Array, Array]:
     return np.sort(z), density[np.argsort(z)]
 
 
-def read_redshifts(path: PathLike) -> tuple[Array, Array | None]:
-    """A table's redshifts, and its errors if it has a column of them."""
-    spellings = (*REDSHIFT, "zHD")
-    table = read_table(path, spellings)
-    heading = table.find(("error", "err", "sigma", "m_err", "mu_err"))
-    return table.numbers(table.require(spellings, "the redshift"), positive=True), table.numbers(
-        heading, positive=True
-    ) if heading else None
+def read_redshifts(path: PathLike, observables: Sequence[str]) -> dict[str, Array]:
+    """A table's `z`, and what it has of `error`, of `correlation`, and of each BAO observable's own error."""
+    redshift = (*REDSHIFT, "zHD")
+    table = read_table(path, redshift)
+    spellings = {"error": ("error", "err", "sigma", "m_err", "mu_err"), CORRELATION: (CORRELATION, "corr", "rho")}
+    spellings |= {name: (f"{name}_err", f"{name}_error", f"sigma_{name}") for name in observables}
+    headings = {"z": table.require(redshift, "the redshift")} | {
+        name: heading for name, known in spellings.items() if (heading := table.find(known))
+    }
+    return {name: table.numbers(heading, positive=name != CORRELATION) for name, heading in headings.items()}

@@ -12,9 +12,12 @@ from ladder_likelihoods.arrays import Array, finite_array, finite_number, whole_
 from ladder_likelihoods.data.selection import in_redshift_range
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.mocks.redshifts import SHAPES, draw_redshifts, read_distribution, read_redshifts
-from ladder_likelihoods.mocks.universe import Universe, mock_bao, mock_sirens, mock_supernovae
+from ladder_likelihoods.mocks.systematics import systematic_shifts
+from ladder_likelihoods.mocks.universe import Noise, Universe, mock_bao, mock_sirens, mock_supernovae
+from ladder_likelihoods.probes.shared_errors import CORRELATION
 
 _OBSERVABLES = {"DM": "DM_over_rs", "DH": "DH_over_rs", "DV": "DV_over_rs", "theta": "theta_deg"}
+_TIGHTEST = 0.99  # correlation
 _ADVICE = "Set --{option} {limit}, or add --extrapolate."
 
 
@@ -42,9 +45,11 @@ class Survey:
     z_max: float | None
     distribution: Any
     redshifts: Any  # numbers, or the path of one table
-    error: float | None
+    error: Any  # a number, or for BAO one for each observable
     observables: Sequence[str]
-    rdrag: float
+    correlation: float | None
+    systematics: Any  # a number, or the path of a table
+    noiseless: bool
     draw_curve: bool
     extrapolate: bool
 
@@ -52,44 +57,85 @@ class Survey:
         require_choice("kind of mock", self.kind, _KINDS)
         for name in self.observables:
             require_choice("observable", name, _OBSERVABLES)
+        if not 0 < len(self.observables) == len(set(self.observables)):
+            raise InputError(f"Give each observable once, as in DM DH; not {list(self.observables)}.")
         if self.size is not None:
             whole_number(self.size, "size", 1)
-        for name in ("z_min", "z_max", "error", "rdrag"):
-            if (value := getattr(self, name)) is not None and finite_number(value, name) <= 0:
+        numbers = [("z_min", self.z_min), ("z_max", self.z_max), *(("error", each) for each in self._given_errors)]
+        for name, value in numbers:
+            if value is not None and finite_number(value, name) <= 0:
                 raise InputError(f"{name} must be positive, not {value}.")
+        if len(self._given_errors) not in (1, len(self.observables) if self.kind == "bao" else 1):
+            raise InputError(f"Give one error, or for BAO one for each observable; not {len(self._given_errors)}.")
         if self.distribution is not None and self.redshifts is not None:
             raise InputError("Give a distribution or the redshifts, and not both.")
+        for name, kind in (("correlation", "bao"), ("systematics", "supernovae")):
+            if getattr(self, name) and self.kind != kind:
+                raise InputError(f"--{name} is for {kind}, and this is a mock of {self.kind}. Leave it out.")
 
-    def observe(self, universe: Universe, rng: np.random.Generator) -> pd.DataFrame:
-        z, listed_errors = (self._drawn(universe, rng), None) if self.redshifts is None else self._listed()
+    def observe(self, universe: Universe, rdrag: float, rng: np.random.Generator) -> pd.DataFrame:
+        """With one seed, a noiseless mock has the redshifts of the noisy one."""
+        listed = {"z": self._drawn(universe, rng)} if self.redshifts is None else self._listed()
+        z, noise = listed["z"], None if self.noiseless else rng
         self._require_range(universe, z)
-        errors = self._errors(universe, z) if self.error or listed_errors is None else listed_errors
-        universe = universe.redrawn(rng) if self.draw_curve else universe
-        if self.kind != "bao":
-            return (mock_sirens if self.kind == "sirens" else mock_supernovae)(universe, z, errors, rng)
+        truth = universe.redrawn(rng) if self.draw_curve else universe
+        if self.kind == "bao":
+            return self._bao(truth, listed, rdrag, noise)
+        errors = self._errors(universe, z, self._given_errors[0], listed.get("error"))
+        if self.kind == "sirens":
+            return mock_sirens(truth, z, errors, noise)
+        shifts = systematic_shifts(self.systematics, z) if self.systematics else None
+        return mock_supernovae(truth, z, errors, noise, shifts)
+
+    @property
+    def _given_errors(self) -> list[Any]:
+        return np.ravel(self.error).tolist()
+
+    def _bao(self, universe: Universe, listed: dict[str, Array], rdrag: float, noise: Noise) -> pd.DataFrame:
+        z, each = listed["z"], len(self.observables)
+        if len(np.unique(z)) < len(z):
+            raise InputError("A redshift of the BAO is listed twice. Give each once, and its distances as observables.")
+        given = self._given_errors * each
+        errors = np.transpose(
+            [
+                self._errors(universe, z, given[index], listed.get(name, listed.get("error")))
+                for index, name in enumerate(self.observables)
+            ]
+        )
         if errors.max() > 0.2:
             raise InputError(f"BAO errors are shares of the value, such as 0.01, up to 0.2; not {errors.max():g}.")
-        each, names = len(self.observables), np.tile([_OBSERVABLES[name] for name in self.observables], len(z))
-        return mock_bao(universe, z.repeat(each), names, errors.repeat(each), self.rdrag, rng)
+        correlation = listed.get(CORRELATION, np.zeros(len(z)))
+        if self.correlation is not None:
+            correlation = np.full(len(z), finite_number(self.correlation, "--correlation"))
+        if np.abs(correlation).max() > _TIGHTEST:
+            raise InputError(f"A correlation must lie from -{_TIGHTEST} to {_TIGHTEST}. DESI's are near -0.4.")
+        if correlation.any() and not {"DM", "DH"} <= set(self.observables):
+            raise InputError("The correlation is that of DM with DH. Put both among the observables, or leave it out.")
+        names = np.tile([_OBSERVABLES[name] for name in self.observables], len(z))
+        return mock_bao(universe, z.repeat(each), names, errors.ravel(), correlation.repeat(each), rdrag, noise)
 
-    def _errors(self, universe: Universe, z: Array) -> Array:
-        if error := self.error or _KINDS[self.kind].error:
+    def _errors(self, universe: Universe, z: Array, given: float | None, listed: Array | None) -> Array:
+        if given is None and listed is not None:
+            return listed
+        if error := given or _KINDS[self.kind].error:
             return np.full(len(z), error)
         if universe.curve.label == "union3":
             raise InputError("The rows of union3 are bins, so its curve has no scatter of a supernova. Give --error.")
         return universe.scatter(z)
 
-    def _listed(self) -> tuple[Array, Array | None]:
+    def _listed(self) -> dict[str, Array]:
         redshifts = np.ravel(self.redshifts)
         if not redshifts.size:
             raise InputError("The list of redshifts is empty.")
-        in_file = Path(str(redshifts[0])).expanduser().is_file()
-        z, errors = read_redshifts(redshifts[0]) if in_file else (finite_array(redshifts, "--redshifts"), None)
-        if z.min() <= 0:
-            raise InputError(f"Redshifts must be positive, not {z.min():g}.")
-        keep = in_redshift_range(z, self.z_min, self.z_max)
+        if Path(str(redshifts[0])).expanduser().is_file():
+            listed = read_redshifts(redshifts[0], self.observables)
+        else:
+            listed = {"z": finite_array(redshifts, "--redshifts")}
+        if listed["z"].min() <= 0:
+            raise InputError(f"Redshifts must be positive, not {listed['z'].min():g}.")
+        keep = in_redshift_range(listed["z"], self.z_min, self.z_max)
         self._require_size(int(keep.sum()))
-        return z[keep], None if errors is None else errors[keep]
+        return {name: column[keep] for name, column in listed.items()}
 
     def _drawn(self, universe: Universe, rng: np.random.Generator) -> Array:
         size, shape = self.size or _KINDS[self.kind].size, self.distribution or _KINDS[self.kind].distribution
@@ -111,5 +157,5 @@ class Survey:
             raise InputError(f"{size} redshifts are past the limit of {_KINDS[self.kind].most} for {self.kind}.")
 
     def _require_range(self, universe: Universe, z: Array) -> None:
-        if not self.extrapolate:
+        if not self.extrapolate and universe.outside(z).any():
             universe.curve.checked(z, advice=_ADVICE)

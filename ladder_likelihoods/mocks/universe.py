@@ -1,4 +1,4 @@
-"""Mock supernovae, BAO and standard sirens, from a curve and with no cosmological model."""
+"""A universe that follows a curve, and mock supernovae, BAO and standard sirens in any universe."""
 
 from dataclasses import dataclass, replace
 
@@ -11,6 +11,9 @@ from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
 from ladder_likelihoods.curve.geometry import curve_distances
 from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.probes.bao import Observables
+from ladder_likelihoods.probes.shared_errors import CORRELATION, SHIFT, bao_covariance
+
+Noise = np.random.Generator | None  # None for a noiseless mock
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Universe:
 
     curve: Reconstruction
     anchor: dict[str, float]
+
+    @property
+    def holds_moduli(self) -> bool:
+        return self.curve.holds_moduli
 
     def outside(self, z: Array) -> Mask:
         return (z < self.curve.z_min) | (z > self.curve.z_max)
@@ -77,28 +84,40 @@ class Universe:
                 return replace(self, curve=replace(curve, values=values))
 
 
-def mock_supernovae(universe: Universe, z: Array, errors: Array, rng: np.random.Generator) -> pd.DataFrame:
-    """`errors` are in mag."""
-    name = "mu" if universe.curve.holds_moduli else "m"
-    return _frame(universe, z, {name: rng.normal(universe.magnitude(z), errors), f"{name}_err": errors})
+def mock_supernovae(
+    universe: Universe, z: Array, errors: Array, noise: Noise, shifts: Array | None = None
+) -> pd.DataFrame:
+    """`errors` are in mag, and independent. Each column of `shifts` is a systematic, which is drawn once."""
+    name = "mu" if universe.holds_moduli else "m"
+    frame = _frame(universe, z, {name: universe.magnitude(z) + errors * _normal(noise, len(z)), f"{name}_err": errors})
+    if shifts is None:
+        return frame
+    frame[name] += shifts @ _normal(noise, shifts.shape[1])
+    return frame.join(pd.DataFrame(shifts).add_prefix(SHIFT))
 
 
-def mock_sirens(universe: Universe, z: Array, errors: Array, rng: np.random.Generator) -> pd.DataFrame:
+def mock_sirens(universe: Universe, z: Array, errors: Array, noise: Noise) -> pd.DataFrame:
     """`errors` are shares of D_L, whose logarithm is Gaussian. The moduli say the same, for the supernova reader."""
-    distance = universe.distances(z)[0] * (1 + z) * np.exp(rng.normal(0, errors))
+    distance = universe.distances(z)[0] * (1 + z) * np.exp(errors * _normal(noise, len(z)))
     moduli = {"mu": 25 + 5 * np.log10(distance), "mu_err": errors / LOG_DISTANCE_PER_MAG}
     return _frame(universe, z, {"D_L": distance, "D_L_err": errors * distance, **moduli})
 
 
 def mock_bao(
-    universe: Universe, z: Array, observables: Labels, errors: Array, rdrag: float, rng: np.random.Generator
+    universe: Universe, z: Array, observables: Labels, errors: Array, correlation: Array, rdrag: float, noise: Noise
 ) -> pd.DataFrame:
-    """`errors` are shares of each value, and are independent."""
+    """`errors` are shares of each value. `correlation` is that of D_M with D_H at each row's redshift."""
     transverse, hubble = universe.distances(z)
     truth = Observables.of(z, observables).predict(transverse / (1 + z), hubble, rdrag)
-    return _frame(
-        universe, z, {"value": rng.normal(truth, errors * truth), "error": errors * truth, "observable": observables}
-    )
+    frame = _frame(universe, z, {"value": truth, "error": errors * truth, "observable": observables})
+    if correlation.any():
+        frame[CORRELATION] = correlation
+    frame["value"] += np.linalg.cholesky(bao_covariance(frame)) @ _normal(noise, len(z))
+    return frame
+
+
+def _normal(noise: Noise, size: int) -> Array:
+    return np.zeros(size) if noise is None else noise.standard_normal(size)
 
 
 def _frame(universe: Universe, z: Array, columns: dict[str, Array | Labels]) -> pd.DataFrame:

@@ -1,46 +1,147 @@
 """Functions of redshift with their bands: the expansion history, and w(z)."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from scipy.interpolate import CubicSpline
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.bands import Band
+from ladder_likelihoods.plots.axes import BARS, legend_above
 from ladder_likelihoods.plots.marks import mark_problems
-from ladder_likelihoods.plots.style import plain
+from ladder_likelihoods.plots.style import COLUMN, INK, colour, new_figure, paper_style
 
-_LABELS = {"H": r"$H(z)\,/\,(1+z)$ [km/s/Mpc]", "q": "$q(z)$", "Om": r"$\mathrm{Om}(z)$"}
-
-
-def expansion_figure(label: str, z: Array, bands: Mapping[str, Band], problems: Sequence[str]) -> Figure:
-    """A panel shows its whole 95% band, unless that flares where a curve has few supernovae."""
-    order = np.argsort(z)
-    figure = Figure(figsize=(6, 2.4 * len(bands)), layout="constrained")
-    panels = figure.subplots(len(bands), sharex=True)
-    for panel, (name, band) in zip(panels, bands.items(), strict=True):
-        band = Band(*(np.array(band) / (1 + z) if name == "H" else np.array(band))[:, order])
-        band.draw(panel, z[order], "C0", plain(f"{label}: median, 68% and 95%"))
-        inner = np.array([band.low68, band.high68])[:, : 1 + 3 * len(z) // 4]
-        low, high = inner[np.isfinite(inner)].min(), inner[np.isfinite(inner)].max()
-        whole, reach = (band.low95.min(), band.high95.max()), high - low
-        if whole[1] - whole[0] > 3 * reach:
-            panel.set_ylim(low - 0.4 * reach, high + 0.4 * reach)
-        panel.set_ylabel(_LABELS[name])
-        panel.margins(x=0)
-    panels[0].legend(frameon=False, loc="upper left")
-    panels[1].axhline(0, color="k", lw=0.6)
-    panels[-1].set_xlabel("$z$")
-    return mark_problems(figure, {label: problems})
+_LABELS = {"H": r"$H(z)\,/\,(1+z)$ [km/s/Mpc]", "q": "Deceleration $q(z)$", "Om": r"$\mathrm{Om}(z)$"}
+_PLANCK_H0, _PLANCK_OMEGAM = 67.36, 0.3153  # Planck 2018 VI, arXiv:1807.06209, with lensing
+_MARKERS = {"BAO": {"marker": "s", "mec": INK, "mew": 0.4}, "Chronometers": {"marker": "o", "mfc": "w", "ms": 2.5}}
+# A curve's band ends where its supernovae give out: where the 95% interval of H spans more than this factor.
+_VAGUEST = 1.6
+_FEWEST_FOR_BAND = 10  # redshifts
 
 
-def dark_energy_figure(z: Array, bands: Mapping[str, Band]) -> Figure:
+class Rates(NamedTuple):
+    """Measurements of H in km/s/Mpc, of the kind 'BAO' or 'Chronometers'."""
+
+    kind: str
+    z: Array
+    hubble: Array
+    error: Array
+
+
+class History(NamedTuple):
+    """A run's bands, and the measurements behind them. A curve also has its `knots`, as redshifts."""
+
+    label: str
+    z: Array
+    bands: Mapping[str, Band]
+    problems: Sequence[str]
+    rates: Sequence[Rates]
+    knots: Array | None
+
+
+@paper_style()
+def expansion_figure(histories: Sequence[History]) -> Figure:
+    """A panel for each quantity, which holds the whole of every band, beside Planck's LCDM."""
+    names = [name for name in _LABELS if any(name in history.bands for history in histories)]
+    figure = new_figure(COLUMN, 1.2 + 1.25 * len(names))
+    grid = figure.subplots(len(names), sharex=True, height_ratios=[1.6, 1, 1][: len(names)])
+    panels = dict(zip(names, grid, strict=True))
+    ends = [_draw_history(panels, history, colour(index), len(histories)) for index, history in enumerate(histories)]
+    entries = [(_swatch(panels["H"], colour(index)), history.label) for index, history in enumerate(histories)]
+    low, high = min(history.z.min() for history in histories), max(ends)
+    data, reach = _draw_rates(panels["H"], histories, low, high)
+    z = np.linspace(low, max(high, reach), 200)
+    for name, values in _planck(z).items():
+        if name in panels:
+            (reference,) = panels[name].plot(z, values, color=INK, ls="--", lw=0.8)
+            panels[name].set(ylabel=_LABELS[name], xmargin=0)
+    panels["q"].axhline(0, color="0.6", lw=0.5, zorder=0)
+    grid[-1].set_xlabel("Redshift $z$")
+    panels["H"].text(0.96, 0.05, "Median, 68% and 95%", transform=panels["H"].transAxes, size=7, ha="right")
+    legend_above(figure, [*entries, (reference, "Planck ΛCDM"), *data])
+    figure.align_ylabels()
+    return mark_problems(figure, [(history.label, history.problems) for history in histories])
+
+
+def _draw_history(panels: Mapping[str, Axes], history: History, color: str, runs: int) -> float:
+    """Returns the redshift at which the bands end."""
+    z, order = np.unique(history.z, return_index=True)
+    bands = {name: np.array(band)[:, order] / (1 + z if name == "H" else 1) for name, band in history.bands.items()}
+    finite = np.all([np.isfinite(band).all(axis=0) for band in bands.values()], axis=0)
+    spread = bands["H"][-1] / bands["H"][0]
+    # A wide prior on the scale widens the band at every redshift, and is no reason to end it.
+    known = finite & (spread <= _VAGUEST * spread.min())
+    kept = slice(1 + np.flatnonzero(known).max() if known.any() else None)
+    for name, values in bands.items():
+        at, band = z[kept], Band(*values[:, kept])
+        if len(z) < _FEWEST_FOR_BAND:
+            for low, high, thickness in ((band.low95, band.high95, 0.7), (band.low68, band.high68, 2.5)):
+                panels[name].vlines(at, low, high, color=color, lw=thickness)
+            panels[name].plot(at, band.median, "_", ms=7, color=color)
+            continue
+        if name == "q" and history.knots is not None:
+            band = _without_scallops(at, band, history.knots)
+        band.draw(panels[name], at, color, "", alpha=1.0 if runs < 3 else 0.7)
+    return float(z[kept][-1])
+
+
+def _without_scallops(z: Array, band: Band, knots: Array) -> Band:
+    """The band of q, drawn through its widths at the knots.
+
+    q follows the spline's second derivative, which is linear between knots. Its error dips there for that reason alone.
+    """
+    knots = knots[(knots > z[0]) & (knots < z[-1])]
+    if len(knots) < 2 or len(z) < 2 * len(knots) or not np.isfinite(band).all():
+        return band
+    # The nearest redshift to a knot stands for it, unless it is next to an end.
+    nearest = np.abs(z[:, None] - knots).argmin(axis=0).clip(2, len(z) - 3)
+    rows = np.unique([0, *nearest[(nearest > 2) & (nearest < len(z) - 3)], len(z) - 1])
+    return Band(*CubicSpline(np.log1p(z[rows]), np.array(band)[:, rows], axis=1)(np.log1p(z)))
+
+
+def _draw_rates(
+    panel: Axes, histories: Sequence[History], low: float, high: float
+) -> tuple[list[tuple[Any, str]], float]:
+    """BAO take their run's colour, since its r_d sets their scale. Returns the legend, and the z that holds them."""
+    entries, drawn, reach = {}, set(), high
+    for index, history in enumerate(histories):
+        for rates in history.rates:
+            rows = (rates.z >= low) & (rates.z <= 1.05 * high)
+            if not rows.any() or rates.hubble.tobytes() in drawn:
+                continue
+            drawn.add(rates.hubble.tobytes())
+            z, is_bao, style = rates.z[rows], rates.kind == "BAO", BARS | _MARKERS[rates.kind]
+            style |= {"color": colour(index)} if is_bao else {"color": "0.55", "elinewidth": 0.5, "zorder": 0.5}
+            bars = panel.errorbar(z, rates.hubble[rows] / (1 + z), rates.error[rows] / (1 + z), **style)
+            entries.setdefault("BAO, at the run's scale" if is_bao else rates.kind, bars)
+            reach = max(reach, 1.02 * z.max())
+    return [(bars, label) for label, bars in entries.items()], reach
+
+
+def _planck(z: Array) -> dict[str, Array]:
+    matter = _PLANCK_OMEGAM * (1 + z) ** 3
+    squared = matter + 1 - _PLANCK_OMEGAM
+    return {"H": _PLANCK_H0 * np.sqrt(squared) / (1 + z), "q": 1.5 * matter / squared - 1, "Om": 0 * z + _PLANCK_OMEGAM}
+
+
+def _swatch(panel: Axes, color: str) -> Any:
+    return Patch(color=color, alpha=0.4, lw=0), panel.plot([], [], color=color)[0]
+
+
+@paper_style()
+def dark_energy_figure(z: Array, bands: Mapping[str, Band], label: str) -> Figure:
     """w(z) of the 'posterior' over that of the 'prior'."""
-    figure = Figure(figsize=(6.5, 4.2), layout="constrained")
-    panel = figure.subplots()
-    bands["prior"].draw(panel, z, "0.5", "Prior", alpha=0.6)
-    bands["posterior"].draw(panel, z, "C0", "Posterior")
-    panel.axhline(-1, color="k", ls="--", lw=0.8)
-    panel.set(xlabel="$z$", ylabel="$w(z)$", xlim=z[[0, -1]])
-    panel.legend(frameon=False, title="Median, 68% and 95%", loc="lower left")
+    figure = new_figure(COLUMN, 2.5)
+    panel, prior = figure.subplots(), bands["prior"]
+    shade = panel.fill_between(z, prior.low95, prior.high95, color="0.93", lw=0)
+    edges = panel.plot(z, np.transpose([prior.low68, prior.high68]), color="0.5", ls=":", lw=0.8)
+    bands["posterior"].draw(panel, z, colour(0), "")
+    constant = panel.axhline(-1, color=INK, ls="--", lw=0.8)
+    panel.set(xlabel="Redshift $z$", ylabel="Equation of state $w(z)$", xlim=z[[0, -1]])
+    entries = [(_swatch(panel, colour(0)), label), (constant, "Cosmological constant")]
+    legend_above(figure, [*entries, (edges[0], "Prior, 68%"), (shade, "Prior, 95%")])
     return figure

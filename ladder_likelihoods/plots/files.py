@@ -1,11 +1,13 @@
 """Writing figures, whole or not at all."""
 
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from ladder_likelihoods.errors import require_choice
 from ladder_likelihoods.files import atomic_write, require_writable
+from ladder_likelihoods.plots.style import DPI
 
 
 def figure_files(path: Path) -> list[Path]:
@@ -26,5 +28,8 @@ def new_figure_files(path: Path, force: bool) -> list[Path]:
 
 def save_figure(figure: Figure, files: list[Path]) -> None:
     for path in files:
+        kind = path.suffix[1:].lower()
+        # A PNG is then a fifth larger, and takes half the time to pack.
+        options: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if kind == "png" else {}
         with atomic_write(path) as stream:
-            figure.savefig(stream, format=path.suffix[1:].lower())
+            figure.savefig(stream, format=kind, dpi=DPI, **options)

@@ -1,5 +1,6 @@
-"""Users' text in a figure, and the mark of a run's problems."""
+"""A parameter's label in a figure, and the mark of a run's problems."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -18,16 +19,18 @@ def drawable(latex: str, name: str) -> str:
         if latex and "$" not in latex:
             MathTextParser("path").parse(f"${latex}$")
             return latex
-    return name.replace("_", r"\_")
+    return r"\mathrm{" + re.sub(r"[^A-Za-z0-9]", r"\\_", name) + "}"
 
 
 @paper_style()
-def mark_problems(figure: Figure, problems: Mapping[str, Sequence[str]]) -> Figure:
+def mark_problems(
+    figure: Figure, problems: Mapping[str, Sequence[str]] | Sequence[tuple[str, Sequence[str]]]
+) -> Figure:
     """List each run's problems in red, in a new strip below the figure."""
     width, height = figure.get_size_inches()
     lines = [
         line
-        for name, marks in problems.items()
+        for name, marks in (problems.items() if isinstance(problems, Mapping) else problems)
         if marks
         for line in textwrap.wrap(f"Problems in {name}: {'; '.join(marks)}", int(17 * width), subsequent_indent="    ")
     ]

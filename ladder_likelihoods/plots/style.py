@@ -1,6 +1,6 @@
 """The one style of every figure: its sizes, fonts and colours, and how it shows a user's text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
@@ -9,8 +9,11 @@ import matplotlib
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
+from ladder_likelihoods.errors import InputError
+
 # In inches, as printed: one column of a two-column journal, and both.
 COLUMN, PAGE = 3.4, 7.0
+DPI = 300
 
 # Okabe and Ito's palette for colour-blind readers, less the yellow that is lost on white.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -22,6 +25,7 @@ _STYLE: dict[Any, Any] = {
     "mathtext.fontset": "stix",
     "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # or each panel measures its labels, to place a title that it may not have
     "axes.linewidth": 0.6,
     "axes.formatter.useoffset": False,
     "axes.prop_cycle": matplotlib.rcsetup.cycler(color=_COLOURS),
@@ -42,7 +46,7 @@ _STYLE: dict[Any, Any] = {
         for axis in "xy"
         for name, value in {"direction": "in", "labelsize": 8, "major.width": 0.6, "minor.width": 0.4}.items()
     },
-    "savefig.dpi": 300,
+    "savefig.dpi": DPI,
     "pdf.fonttype": 42,  # journals refuse the default, Type 3
 }
 # The rest are Matplotlib's defaults, so that a user's own settings cannot break a layout.
@@ -81,6 +85,14 @@ def new_figure(width: float, height: float) -> Figure:
 def colour(index: int) -> str:
     """The colour of the run at this place in a list. The first seven differ, to colour-blind readers too."""
     return _COLOURS[index % len(_COLOURS)]
+
+
+def checked_labels(labels: Sequence[str] | None, defaults: Sequence[str], what: str = "each run") -> list[str]:
+    """A user's labels, one for each of the `defaults`; or else those."""
+    given = [labels] if isinstance(labels, str) else list(defaults if labels is None else labels)
+    if len(given) != len(defaults):
+        raise InputError(f"Give one label for {what}: {len(defaults)} in all, not {len(given)}.")
+    return list(map(str, given))
 
 
 def plain(text: str) -> str:

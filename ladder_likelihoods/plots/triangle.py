@@ -1,47 +1,146 @@
-"""The triangle plot of one or more runs, by GetDist."""
+"""The triangle plot of one or more runs, from GetDist's densities.
 
+The page is laid out by arithmetic, since fitting dozens of panels to their labels takes longer than drawing them.
+"""
+
+import math
+import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from getdist import plots
-from matplotlib import pyplot
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Patch
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
 
-from ladder_likelihoods.plots.style import plain
+from ladder_likelihoods.plots.style import COLUMN, PAGE, PaperFigure, colour, paper_style, plain
 
-_PANEL, _MARGINS = 1.7, (1.15, 0.9, 0.2)  # inches: left, bottom, and the other two
+_MOST_IN_COLUMN, _MOST_ON_PAGE = 3, 10  # parameters
+_EDGE, _LINE, _DIGIT = 0.07, 0.155, 0.058  # inches: the page's margin, a line of text, and a digit of a tick
+_NARROW = 1.3  # inches. In such a panel, numbers are slanted and a unit has a line of its own.
+_LEVELS, _SHADES = (0.95, 0.68), (0.25, 0.6)
+_FAINTEST = 0.004  # of its peak, where a density leaves the frame
+_GRID = 128  # Half of GetDist's default gives the same contours.
 
 
-def triangle(samples: Sequence[Any], labels: Mapping[str, str]) -> Figure:
-    """Filled 68% and 95% contours of the parameters that have `labels`. A run is left out of panels that it lacks."""
-    parameters = {}
-    for each in samples:
-        for parameter in each.getParamNames().names:
-            parameter.label = labels[parameter.name]
-            parameters[parameter.name] = parameter
-    plotter = plots.get_subplot_plotter(width_inch=(width := _MARGINS[0] + max(_PANEL * len(labels), 4)))
-    # Fitting the page to its labels would take as long as drawing them.
-    plotter.settings.tight_layout = False
-    plotter.triangle_plot(
-        list(samples),
-        [parameters[name] for name in labels],
-        filled=True,
-        legend_labels=[plain(each.label) for each in samples],
-    )
-    for legend in plotter.fig.legends:
-        legend.set_loc("upper right")
-        legend.set_bbox_to_anchor((0, 0, 0.99, 0.995), plotter.fig.transFigure)
-    # With few panels, the empty corner is too small for the legend.
-    left, bottom, edge = _MARGINS
-    height = width - left + bottom + 0.33 * len(samples) * (len(labels) < 3)
-    plotter.fig.set_figheight(height)
-    top = (width - left + bottom - edge) / height
-    plotter.fig.subplots_adjust(left / width, bottom / height, 1 - edge / width, top, wspace=0, hspace=0)
-    # GetDist's search for ticks is slow, and would run again at each of several passes of drawing.
-    for axes in plotter.fig.axes:
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(FixedLocator(axis.get_majorticklocs()))
-    # Like our other figures, it then belongs to the caller alone.
-    pyplot.close(plotter.fig)
-    return plotter.fig
+class Scale(NamedTuple):
+    """One parameter's axis."""
+
+    limits: tuple[float, float]
+    ticks: list[float]
+    numbers: list[str]
+    title: str
+
+
+@paper_style()
+def triangle(samples: Sequence[Any], labels: Mapping[str, tuple[str, str]]) -> Figure:
+    """Filled 68% and 95% contours of GetDist's `samples`. `labels` hold each parameter's LaTeX and unit.
+
+    A run is left out of the panels that it lacks.
+    """
+    names, count = list(labels), len(labels)
+    width = COLUMN if count <= _MOST_IN_COLUMN else PAGE * max(1, count / _MOST_ON_PAGE)
+    narrow = width / count < _NARROW
+    densities = {name: [run.get1DDensity(name) if name in run.index else None for run in samples] for name in names}
+    scales = [_scale(densities[name], *labels[name], narrow, 3 if narrow else 4) for name in names]
+
+    # From a panel's edge to its title, and on to the edge of the page.
+    digits = [max(map(len, scale.numbers)) for scale in scales]
+    gap_x = 0.12 + 0.71 * _DIGIT * max(digits) + 0.03 if narrow else 0.2
+    gap_y = 0.1 + _DIGIT * max(digits[1:], default=0)
+    titles = _LINE * max(1 + scale.title.count("\n") for scale in scales) + _EDGE
+    left, bottom = gap_y + titles if count > 1 else _EDGE, gap_x + titles
+    side = (width - left - _EDGE) / count
+    tall = side if count > 1 else 0.6 * side
+    legend, headroom = _legend([run.label for run in samples], count, side)
+    height = bottom + count * tall + headroom + _EDGE
+
+    figure = PaperFigure(figsize=(width, height), layout="none")
+    for row, column in zip(*np.tril_indices(count), strict=True):
+        corner = ((left + column * side) / width, (bottom + (count - 1 - row) * tall) / height)
+        panel = figure.add_axes((*corner, side / width, tall / height), xlim=scales[column].limits)
+        _draw_axis(panel.xaxis, scales[column], row == count - 1, (0.5, -gap_x / tall), side, narrow)
+        if row == column:
+            _draw_densities(panel, densities[names[row]])
+        else:
+            panel.set_ylim(scales[row].limits)
+            _draw_axis(panel.yaxis, scales[row], column == 0, (-gap_y / side, 0.5), side, False)
+            _draw_contours(panel, samples, names[column], names[row])
+    patches = [Patch(fc=to_rgba(colour(index), _SHADES[1]), ec=colour(index), lw=0.6) for index in range(len(samples))]
+    size = 8 if width == COLUMN else 10
+    figure.legend(patches, legend, loc="upper right", fontsize=size, borderpad=0, borderaxespad=_EDGE * 72 / size)
+    return figure
+
+
+def _legend(labels: Sequence[str], count: int, side: float) -> tuple[list[str], float]:
+    """The labels, and the inches that must be added above the panels, if the empty corner cannot hold them."""
+    letter, line = (0.06, 0.15) if count <= _MOST_IN_COLUMN else (0.075, 0.19)
+
+    def fitted(panels: int) -> tuple[list[str], float]:
+        """In a corner this many panels wide."""
+        wrapped = [textwrap.fill(label, max(8, int((panels * side - 0.35) / letter))) for label in labels]
+        lines = sum(1 + label.count("\n") for label in wrapped)
+        return list(map(plain, wrapped)), max(0.0, line * lines - (count - panels) * side)
+
+    # The widest corner that needs no more room, with words whole if they can be.
+    longest = max(len(word) for label in labels for word in [*label.split(), ""])
+    corners = [panels for panels in range(count, 0, -1) if panels == count or panels * side - 0.35 >= letter * longest]
+    return min(map(fitted, corners), key=lambda each: each[1])
+
+
+def _scale(densities: Sequence[Any], latex: str, unit: str, narrow: bool, most_ticks: int) -> Scale:
+    seen = np.concatenate([each.x[_FAINTEST * each.P.max() < each.P] for each in densities if each is not None])
+    low, high = seen.min(), seen.max()
+    # A number at the end of an axis would run into that of the next panel.
+    inner = (low + 0.08 * (high - low), high - 0.08 * (high - low))
+    for bins in range(most_ticks, 20):
+        ticks = [
+            at for at in MaxNLocator(bins, steps=[1, 2, 4, 5, 10]).tick_values(*inner) if inner[0] <= at <= inner[1]
+        ]
+        if len(ticks) > 1:
+            break
+    power = math.floor(math.log10(max(map(abs, ticks))))
+    power *= not -3 <= power < 5
+    decimals = max(0, power - math.floor(math.log10(ticks[1] - ticks[0]) + 1e-6))
+    numbers = [f"{at / 10.0**power:z.{decimals}f}".replace("-", "\N{MINUS SIGN}") for at in ticks]
+    unit = f"$10^{{{power}}}$ {unit}".strip() if power else unit
+    bracket = ("\n" if narrow else " ") + f"[{unit}]" if unit else ""
+    return Scale((low, high), ticks, numbers, f"${latex}${bracket}")
+
+
+def _draw_axis(axis: Axis, scale: Scale, outer: bool, place: tuple[float, float], side: float, slanted: bool) -> None:
+    """An axis inside the triangle has its ticks alone."""
+    axis.set_label_coords(*place)
+    axis.set_tick_params(length=2.5, labelbottom=outer, labelleft=outer, labelrotation=45 * slanted)
+    axis.set_ticks(scale.ticks, scale.numbers if outer else [])
+    if outer:
+        font = FontProperties()
+        widest = max(
+            text_to_path.get_text_width_height_descent(line, font, "$" in line)[0] for line in scale.title.splitlines()
+        )
+        size = font.get_size_in_points()
+        axis.set_label_text(scale.title, fontsize=max(5, min(size, size * 0.97 * 72 * side / widest)))
+
+
+def _draw_densities(panel: Axes, densities: Sequence[Any]) -> None:
+    for index, density in enumerate(densities):
+        if density is not None:
+            panel.plot(density.x, density.P / density.P.max(), color=colour(index))
+    panel.set_ylim(0, 1.1)
+    panel.yaxis.set_visible(False)
+
+
+def _draw_contours(panel: Axes, samples: Sequence[Any], x: str, y: str) -> None:
+    """Every run's outlines lie over all the fills, so that none is hidden."""
+    for index, run in enumerate(samples):
+        if x in run.index and y in run.index:
+            density = run.get2DDensity(x, y, fine_bins_2D=_GRID)
+            levels, grid = density.getContourLevels(_LEVELS), (density.x, density.y, density.P)
+            shades = [to_rgba(colour(index), shade) for shade in _SHADES]
+            panel.contourf(*grid, [*levels, 2 * density.P.max()], colors=shades)
+            panel.contour(*grid, np.unique(levels), colors=colour(index), linewidths=0.6)

@@ -1,7 +1,7 @@
 """H(z), q(z) and Om(z) with their bands, as a table and a figure."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,13 +13,15 @@ from ladder_likelihoods.bands import Band
 from ladder_likelihoods.curve.geometry import absolute_magnitude
 from ladder_likelihoods.curve.kinematics import expansion_history
 from ladder_likelihoods.curve.predictions import format_columns
-from ladder_likelihoods.curve.reconstruction import Reconstruction
+from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 from ladder_likelihoods.text_tables import csv_text, written
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from ladder_likelihoods.plots.expansion import Rates
 
 DRAWS = 20_000
 GRID = 100  # redshifts, by default
@@ -39,6 +41,8 @@ class Expansion(Mapping[str, Band]):
     z: Array
     bands: dict[str, Band]
     problems: Sequence[str] = ()
+    knots: Array | None = None  # of a curve, as redshifts
+    rates: Callable[[], Sequence["Rates"]] = tuple  # reads the run's measurements of H, which only a figure needs
 
     @classmethod
     def of(cls, label: str, z: Array, draws_at: Callable[[Array], dict[str, Array]]) -> "Expansion":
@@ -69,11 +73,29 @@ class Expansion(Mapping[str, Band]):
         """The same as CSV, which is also written to `path` if one is given."""
         return written(csv_text(self.to_frame()), path)
 
-    def figure(self) -> "Figure":
-        """A panel for each of H / (1+z), q and Om."""
-        from ladder_likelihoods.plots.expansion import expansion_figure
+    def figure(self, *others: "Expansion", labels: Sequence[str] | None = None) -> "Figure":
+        """A panel for each of H / (1+z), q and Om, with the run's BAO and chronometers, and Planck's LCDM.
 
-        return expansion_figure(self.label, self.z, self.bands, self.problems)
+        A curve's bands end where the 95% interval of H has widened by a factor of 1.6, as its data give out.
+
+        Args:
+            others: The bands of more runs, to draw on top. A run's colour is set by its place in this order.
+            labels: The name of each in the legend, as plain text.
+        """
+        from ladder_likelihoods.plots.expansion import History, expansion_figure
+        from ladder_likelihoods.plots.style import checked_labels
+
+        runs = [self, *others]
+        if not all(isinstance(run, Expansion) for run in others):
+            raise InputError("Give the bands of each other run, as in one.expansion().figure(other.expansion()).")
+        names = [run.label for run in runs]
+        names = names if len(set(names)) == len(names) else [f"{name} {n}" for n, name in enumerate(names, 1)]
+        return expansion_figure(
+            [
+                History(name, run.z, run.bands, run.problems, run.rates(), run.knots)
+                for name, run in zip(checked_labels(labels, names), runs, strict=True)
+            ]
+        )
 
     def _columns(self) -> dict[str, Array]:
         return {"z": self.z} | {key: value for name, band in self.items() for key, value in band.columns(name).items()}
@@ -107,9 +129,28 @@ class CurveDraws:
     def expansion(self, label: str, z: ArrayLike | None) -> Expansion:
         curve = self.curve
         z = np.linspace(curve.z_min, curve.trained_z.max(), GRID) if z is None else curve.checked(checked_redshifts(z))
-        return Expansion.of(
+        bands = Expansion.of(
             label, z, lambda batch: expansion_history(curve.basis, self.values, batch, self.Mb, self.omk, self.tilt)
         )
+        return replace(bands, knots=np.expm1(curve.basis.knots))
+
+
+def expansion(
+    model: PathLike | Reconstruction = "pantheonplus",
+    z: ArrayLike | None = None,
+    *,
+    Mb: float | None = None,
+    H0: float | None = None,
+) -> Expansion:
+    """H(z) in km/s/Mpc, q(z) and Om(z) of a curve alone, in a flat universe. `Result.expansion` gives a run's.
+
+    Args:
+        model: A shipped curve, the path of one, or a `Reconstruction`.
+        z: The redshifts. The default is 100 across the curve's data.
+        Mb, H0: The scale, whose own error is left out. The default is Mb = -19.253.
+    """
+    curve = as_curve(model)
+    return CurveDraws.alone(curve, curve.scale(Mb, H0)).expansion(f"{curve.label} alone", z)
 
 
 def magnitudes(values: Array, anchor: str, scale: Array) -> Array:

@@ -19,6 +19,7 @@ from ladder_likelihoods.plots.bursts import burst_figures
 from ladder_likelihoods.plots.expansion import dark_energy_figure
 from ladder_likelihoods.plots.files import save_figure
 from ladder_likelihoods.plots.marks import drawable, mark_problems
+from ladder_likelihoods.plots.style import checked_labels
 from ladder_likelihoods.plots.triangle import triangle
 from ladder_likelihoods.runs import result_file
 from ladder_likelihoods.runs.dark_energy import w_bands
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 # Past this, panels are too small to read, and each extra row costs seconds.
 MOST_BY_DEFAULT = 8
+# What a reader looks for first in a cosmology, and then what sets it apart from LCDM.
+_LEADING = ("H0", "omegam", "rdrag", "H0_ladder", "w", "wa", "omk", "mnu", "m_ncdm", "nnu", "N_ur")
 
 
 def common_parameters(results: Sequence["Result"], wanted: Sequence[str] | None) -> list[str]:
@@ -40,43 +43,52 @@ def common_parameters(results: Sequence["Result"], wanted: Sequence[str] | None)
             require_choice("parameter", name, [name for result in results for name in result.posterior.varied])
     names = list(dict.fromkeys(wanted or ()))
     for posterior in () if wanted else (result.posterior for result in results):
-        names += [name for name in posterior.shown if name not in map(posterior.column, names)]
+        names += [name for name in _in_order(posterior) if name not in map(posterior.column, names)]
     return names
 
 
-def triangle_of(results: Sequence["Result"], wanted: Sequence[str] | None) -> Figure:
-    names = common_parameters(results, wanted)[: None if wanted else MOST_BY_DEFAULT]
-    legends = [result.name for result in results]
-    if len(set(legends)) < len(legends):
-        legends = [
+def _in_order(posterior: Posterior) -> list[str]:
+    if not posterior.record.cosmologies:
+        return posterior.shown
+    leading = [name for each in _LEADING for name in posterior.record.names.among(posterior.shown, each)]
+    # CLASS's h says the same as H0.
+    return [name for name in dict.fromkeys(leading + posterior.shown) if name != "h" or "H0" not in leading]
+
+
+def run_labels(results: Sequence["Result"], labels: Sequence[str] | None) -> list[str]:
+    """The user's labels; or else the runs' names, or their folders if the names do not tell them apart."""
+    names = [result.name for result in results]
+    if len(set(names)) < len(names):
+        names = [
             str(result.root.parent if result.root else f"{result.name} {n}") for n, result in enumerate(results, 1)
         ]
-    labels: dict[str, str] = {}
-    samples, problems = [], {}
-    for result, legend in zip(results, legends, strict=True):
+    return checked_labels(labels, names)
+
+
+def triangle_of(results: Sequence["Result"], wanted: Sequence[str] | None, labels: Sequence[str] | None) -> Figure:
+    wanted = [wanted] if isinstance(wanted, str) else wanted
+    names = common_parameters(results, wanted)[: None if wanted else MOST_BY_DEFAULT]
+    titles: dict[str, tuple[str, str]] = {}
+    samples, problems = [], []
+    for result, legend in zip(results, run_labels(results, labels), strict=True):
         result.limits([])  # refuses a run with no samples, or too few
         columns = {name: column for name in names if (column := result.posterior.column(name))}
         if not columns:
             raise InputError(f"{legend} varies none of {', '.join(names)}. Leave it out, or choose other parameters.")
         samples.append(result.posterior.getdist(columns, legend))
-        problems[legend] = result.marks
+        problems.append((legend, result.marks))
         for name, column in columns.items():
-            labels.setdefault(name, _label(result.posterior, name, column))
+            quantity = result.posterior.quantity(column)
+            titles.setdefault(name, (drawable(quantity.latex, name), quantity.unit))
     with silence():
-        return mark_problems(triangle(samples, {name: labels[name] for name in names}), problems)
+        return mark_problems(triangle(samples, {name: titles[name] for name in names}), problems)
 
 
-def _label(posterior: Posterior, name: str, column: str) -> str:
-    quantity = posterior.quantity(column)
-    label = drawable(quantity.latex, name)
-    return rf"{label}\ [\mathrm{{{quantity.unit}}}]" if quantity.unit else label
-
-
-def figures_of(result: "Result") -> dict[str, Figure]:
-    posterior = result.posterior
-    extras = _burst_figures(posterior) | _dark_energy_figures(posterior)
-    marked = {name: mark_problems(figure, {result.name: result.marks}) for name, figure in extras.items()}
-    return ({"triangle": triangle_of([result], None)} if posterior.shown else {}) | marked
+def figures_of(result: "Result", label: str | None = None) -> dict[str, Figure]:
+    posterior, label = result.posterior, result.name if label is None else label
+    extras = _burst_figures(posterior, label) | _dark_energy_figures(posterior, label)
+    marked = {name: mark_problems(figure, [(label, result.marks)]) for name, figure in extras.items()}
+    return ({"triangle": triangle_of([result], None, [label])} if posterior.shown else {}) | marked
 
 
 def save_figures(result: "Result") -> list[list[Path]]:
@@ -95,7 +107,7 @@ def save_figures(result: "Result") -> list[list[Path]]:
     return written
 
 
-def _burst_figures(posterior: Posterior) -> dict[str, Figure]:
+def _burst_figures(posterior: Posterior, label: str) -> dict[str, Figure]:
     options = posterior.record.options("GRBAmati")
     if options is None or options["source"] != "ladder":
         return {}
@@ -110,12 +122,12 @@ def _burst_figures(posterior: Posterior) -> dict[str, Figure]:
         return leading_term(z) + remainder - evolution * np.log1p(z) + FIDUCIAL_MB * draws.curve.holds_moduli
 
     bursts, calibrators = GRBAmati.read(options | {"source": "cosmology"}), GRBAmati.read(options).calibrators
-    return burst_figures(bursts, calibrators, params, magnitude, (draws.curve.z_min, draws.curve.z_max))
+    return burst_figures(bursts, calibrators, params, magnitude, (draws.curve.z_min, draws.curve.z_max), label)
 
 
-def _dark_energy_figures(posterior: Posterior) -> dict[str, Figure]:
+def _dark_energy_figures(posterior: Posterior, label: str) -> dict[str, Figure]:
     options = posterior.record.options("Background")
     if not (process := options and process_of(options)):
         return {}
     z = np.linspace(0, process.z_max, 150)
-    return {"w_of_z": dark_energy_figure(z, w_bands(posterior, z))}
+    return {"w_of_z": dark_energy_figure(z, w_bands(posterior, z), label)}

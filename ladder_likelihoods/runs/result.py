@@ -152,29 +152,38 @@ class Result:
             source: 'ladder' for the curve, or 'cosmology'. The default is the curve, if the run has one.
 
         Returns:
-            The bands: `bands["H"].median`, `print(bands)`, `bands.figure()`, `bands.to_csv(path)` or
-            `bands.to_frame()`.
+            The bands: `bands["H"].median`, `print(bands)`, `bands.to_csv(path)` or `bands.to_frame()`.
+            `bands.figure(*others, labels=...)` draws them, with those of any other runs.
         """
         self._require_samples(FEWEST_SAMPLES)
-        return expansion_of(self.posterior, z, source, self.name, self.marks)
+        from ladder_likelihoods.runs.rates import with_rates
 
-    def triangle(self, *others: "Result", params: Sequence[str] | None = None) -> "Figure":
+        return with_rates(expansion_of(self.posterior, z, source, self.name, self.marks), self.posterior)
+
+    def triangle(
+        self, *others: "Result", params: Sequence[str] | None = None, labels: Sequence[str] | None = None
+    ) -> "Figure":
         """The triangle plot of this run and any `others`, with their problems marked.
 
         Args:
-            others: More results, to draw on top.
-            params: The parameters to show. The default is the first 8.
+            others: More results, to draw on top. A run's colour is set by its place in this order.
+            params: The parameters to show. The default is the first 8, led in a cosmology by H0, omegam and rdrag.
+            labels: The name of each run in the legend, as plain text.
         """
         from ladder_likelihoods.runs.figures import triangle_of
 
-        return triangle_of([self, *others], params)
+        return triangle_of([self, *others], params, labels)
 
-    def figures(self) -> dict[str, "Figure"]:
-        """What `ladder run` draws, by name: 'triangle', and the figures of any bursts on a curve or of w(z)."""
+    def figures(self, label: str | None = None) -> dict[str, "Figure"]:
+        """What `ladder run` draws, by name: 'triangle', and the figures of any bursts on a curve or of w(z).
+
+        Args:
+            label: The run's name in them, as plain text.
+        """
         from ladder_likelihoods.runs.figures import figures_of
 
         self._require_samples(FEWEST_SAMPLES)
-        return figures_of(self)
+        return figures_of(self, label)
 
     def summary(self, params: Sequence[str] | None = None) -> str:
         """The limits, or the one point of a minimum, and chi-squared for each likelihood. `verdict` has the rest."""

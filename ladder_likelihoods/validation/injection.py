@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.consistency.calibration import calibrate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.data.covariance import Whitening
@@ -15,6 +14,7 @@ from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.learn import reconstruct, settings_of
 from ladder_likelihoods.learn.sample import Sample
 from ladder_likelihoods.probes.bao import BAOProbe
+from ladder_likelihoods.probes.calibration import calibrate
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.histories import HISTORIES, MB, RDRAG
 from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, mock_desi

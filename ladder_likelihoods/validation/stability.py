@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.consistency.calibration import calibrate
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.data.bao import read_bao
 from ladder_likelihoods.jobs import Job, Result
 from ladder_likelihoods.probes.bao import BAOProbe
+from ladder_likelihoods.probes.calibration import calibrate
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, learn
 

@@ -22,6 +22,7 @@ class Calibration:
     tilt: tuple[float, float]  # of 5 log10 D_M against ln(1+z), with its error
     prediction: Array  # of the best fit
     residual_errors: Array  # how far the data should scatter about it
+    unbent: Array  # the prediction of the supernovae's own curve, at the same r_d
 
 
 def calibrate(curve: Reconstruction, probe: BAOProbe, Mb: float, free_tilt: bool = False) -> Calibration:
@@ -46,4 +47,5 @@ def calibrate(curve: Reconstruction, probe: BAOProbe, Mb: float, free_tilt: bool
     response = np.linalg.solve(probe.gaussian.whitening, best.jac[: len(z)])
     scatter = np.sqrt((probe.data.covariance - response @ covariance @ response.T).diagonal())
     tilt = (best.x[1], errors[1]) if free_tilt else (0.0, 0.0)
-    return Calibration(rdrag, rdrag * errors[0], 2 * best.cost, tilt, predict(best.x), scatter)
+    unbent = predict(np.append(best.x[:free], np.zeros(curve.modes.shape[1])))
+    return Calibration(rdrag, rdrag * errors[0], 2 * best.cost, tilt, predict(best.x), scatter, unbent)
