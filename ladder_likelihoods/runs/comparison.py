@@ -142,6 +142,8 @@ def compare(
     """
     if isinstance(runs, Result | str | Path) or not len(runs):
         raise InputError("Give a list of runs, such as ll.compare([result, other]).")
+    from ladder_likelihoods.runs.figures import run_labels
+
     params = parameter_names(params)
     results = [run if isinstance(run, Result) else load_run(run) for run in runs]
     names = run_labels(results, labels)
@@ -151,7 +153,3 @@ def compare(
         other = next((earlier for earlier in range(index) if on_same_data(result, results[earlier])), 0)
         rows[index] = set_against(rows[index], result, results[other], names[other], comparison.params)
     return comparison
-
-
-def run_labels(results: Sequence[Result], labels: Sequence[str] | None) -> list[str]:
-    return list(labels or [result.name for result in results])

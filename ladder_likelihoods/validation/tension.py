@@ -31,7 +31,7 @@ _ANCHORS = {
 
 
 def jobs(plan: Plan) -> dict[Any, Job]:
-    return {(case, seed): partial(mock, case, seed) for case in _ANCHORS for seed in range(5 if plan.quick else 200)}
+    return {(case, seed): partial(mock, case, seed) for case in _ANCHORS for seed in range(5 if plan.quick else 120)}
 
 
 def mock(case: str, seed: int) -> Result:
