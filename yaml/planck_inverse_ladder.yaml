@@ -1,4 +1,4 @@
-# M_B from Pantheon+ and DESI DR2, with the sound horizon of Planck and CAMB. Takes hours.
+# M_B from Pantheon+ and DESI DR2, with the sound horizon of Planck and CAMB.
 theory:
   camb:
     path: global
@@ -55,21 +55,6 @@ params:
   rdrag: {latex: 'r_\mathrm{d}'}
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.02
-    # The curve's modes are far faster than CAMB, so they take many steps for each of its own.
-    drag: true
-    oversample_power: 0.4
-    proposal_scale: 1.9
-    # From the samples of planck_fast. It only shortens the start.
-    covmat_params: [theta_MC_100, ombh2, omch2, logA, ns, tau, A_planck]
-    covmat:
-      - [7.7802e-08, 6.5705e-09, 1.4746e-08, 1.1817e-07, 6.7649e-08, 1.7621e-08, -1.1745e-08]
-      - [6.5705e-09, 1.5228e-08, -1.9941e-08, 2.5976e-07, 6.1758e-08, 1.1291e-07, 5.1647e-09]
-      - [1.4746e-08, -1.9941e-08, 4.4389e-07, -1.9145e-07, -9.5215e-07, -6.2822e-07, -4.2118e-08]
-      - [1.1817e-07, 2.5976e-07, -1.9145e-07, 2.8087e-04, 3.9045e-06, 1.2812e-04, 1.0492e-05]
-      - [6.7649e-08, 6.1758e-08, -9.5215e-07, 3.9045e-06, 1.0805e-05, 3.9374e-06, -6.0305e-08]
-      - [1.7621e-08, 1.1291e-07, -6.2822e-07, 1.2812e-04, 3.9374e-06, 6.5439e-05, -7.6777e-07]
-      - [-1.1745e-08, 5.1647e-09, -4.2118e-08, 1.0492e-05, -6.0305e-08, -7.6777e-07, 6.0376e-06]
+  ladder_likelihoods.Adaptive:
 
 output: chains/planck_inverse_ladder/planck_inverse_ladder

@@ -2,9 +2,10 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from cobaya.output import FileLock, Output, OutputDummy, OutputReadOnly
 from cobaya.parameterization import Parameterization
 from cobaya.sampler import check_sampler_info
 from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
+from cobaya.theory import HelperTheory
 from cobaya.tools import deepcopy_where_possible, get_scipy_1d_pdf, recursive_update, resolve_packages_path
 from cobaya.typing import InputDict
 from scipy import sparse
@@ -185,6 +187,86 @@ def silence() -> Iterator[None]:
         yield
     finally:
         logging.disable(before)
+
+
+# Standing in for a theory
+
+
+def main_theories(model: Any) -> dict[str, Any]:
+    """Without their helpers, such as the one that computes CAMB's transfer functions."""
+    return {name: theory for name, theory in model.theory.items() if not isinstance(theory, HelperTheory)}
+
+
+def _with_helpers(model: Any, name: str) -> list[Any]:
+    theory = model.theory[name]
+    return [theory, *theory._helpers.values()]
+
+
+def sampled_inputs(model: Any, names: list[str]) -> list[str]:
+    """The sampled parameters that these theories depend on, directly or not."""
+    parts = [part for name in names for part in _with_helpers(model, name)]
+    return [param for param, users in model.sampled_dependence.items() if any(part in users for part in parts)]
+
+
+def forget_states(model: Any) -> None:
+    for component in model.components:
+        component._states.clear()
+        component._current_state = None
+
+
+def states_of(model: Any, names: list[str]) -> dict[str, Info] | None:
+    """What each of these theories has computed since `forget_states`; or None if one has failed, or was not reached."""
+    states = {name: model.theory[name]._current_state for name in names}
+    if not all(states.values()):
+        return None
+    inputs = ("params", "dependency_params")
+    return {name: {key: value for key, value in state.items() if key not in inputs} for name, state in states.items()}
+
+
+@contextmanager
+def _computing(model: Any, names: list[str], compute: Callable[..., bool]) -> Iterator[None]:
+    """`compute(name, part, params, **options)` replaces the step of each of these theories, and of their helpers."""
+    parts = [(name, part) for name in names for part in _with_helpers(model, name)]
+    forget_states(model)
+    for name, part in parts:
+        part.check_cache_and_compute = partial(compute, name, part)
+    try:
+        yield
+    finally:
+        for _, part in parts:
+            del part.check_cache_and_compute
+
+
+@contextmanager
+def timing(model: Any, names: list[str]) -> Iterator[dict[str, float]]:
+    """The seconds that each of these theories takes."""
+    seconds = dict.fromkeys(names, 0.0)
+
+    def compute(name: str, part: Any, *args: Any, **options: Any) -> bool:
+        started, worked = time.perf_counter(), type(part).check_cache_and_compute(part, *args, **options)
+        seconds[name] += time.perf_counter() - started
+        return worked
+
+    with _computing(model, names, compute):
+        yield seconds
+
+
+@contextmanager
+def standing_in(model: Any, names: list[str]) -> Iterator[dict[str, Info]]:
+    """These theories compute nothing, and serve what the caller puts in the dict through their own methods."""
+    states: dict[str, Info] = {}
+
+    def compute(name: str, part: Any, params: Info, **options: Any) -> bool:
+        part._current_state = (
+            {"derived": {}} | (states[name] if part is model.theory[name] else {}) | {"params": params}
+        )
+        return True
+
+    try:
+        with _computing(model, names, compute):
+            yield states
+    finally:
+        forget_states(model)
 
 
 # Samplers

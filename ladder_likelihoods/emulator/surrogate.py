@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy import linalg
 
 from ladder_likelihoods.arrays import Array, Indices
+from ladder_likelihoods.gp.kernels import Kernel
 from ladder_likelihoods.gp.regression import Observations, fit, monomial_powers, monomials
 
 _DEGREE = 2
@@ -28,19 +30,25 @@ class Surrogate:
     heights: Array  # (components, runs)
 
     @classmethod
-    def of(cls, design: Array, outputs: Array, tolerances: Array, groups: Indices, workers: int) -> "Surrogate":
+    def of(
+        cls, design: Array, outputs: Array, tolerances: Array, groups: Indices, workers: int, alike: bool = False
+    ) -> "Surrogate":
         """Errors count in units of `tolerances`. Outputs with the same number in `groups` share their components.
 
         Each output has its own quadratic, so that no part of it is lost with the components that are left out.
-        Those quadratics are the first rows of the basis.
+        Those quadratics are the first rows of the basis. If the coordinates are `alike`, as whitened ones are, each
+        process has one length for all of them, which is far quicker to find.
         """
         mean, terms = outputs.mean(axis=0), monomials(design, _DEGREE)
         changes = np.where(outputs.std(axis=0) > 1e-9 * np.abs(mean), outputs - mean, 0)
-        solver = np.linalg.pinv(terms)
+        solver = _solver(design)
         quadratics, leverage = solver @ changes, (terms * solver.T).sum(axis=1)
         rest = (changes - terms @ quadratics) / tolerances
         axes = np.vstack([_components(rest * (groups == group)) for group in np.unique(groups)])
-        fits = Parallel(workers)(delayed(_fit_weight)(design, weight, leverage) for weight in axes @ rest.T)
+        if alike:
+            fits = _fit_alike(design, axes @ rest.T, leverage) if len(design) > 2 * terms.shape[1] else []
+        else:
+            fits = Parallel(workers)(delayed(_fit_weight)(design, weight, leverage) for weight in axes @ rest.T)
         useful = [index for index, found in enumerate(fits) if found]
         plain = [(np.ones(design.shape[1]), term, np.zeros(len(design))) for term in np.eye(len(quadratics))]
         parts = map(np.array, zip(*plain, *(fits[index] for index in useful), strict=True))
@@ -76,6 +84,20 @@ class Surrogate:
         return monomial_powers(self.design.shape[1], _DEGREE).astype(float)
 
 
+def quadratic_misses(design: Array, outputs: Array) -> Array:
+    """For each output, the mean square of its difference from the quadratic through all the other runs."""
+    fitted = monomials(design, _DEGREE) @ _solver(design)
+    changes = outputs - outputs.mean(axis=0)
+    return np.mean(((changes - fitted @ changes) / (1 + 1e-9 - fitted.diagonal()[:, None])) ** 2, axis=0)
+
+
+def _solver(design: Array) -> Array:
+    """From outputs to their quadratics. With too few runs to fix those, they bend as little as they can."""
+    terms, bending = monomials(design, _DEGREE), monomial_powers(design.shape[1], _DEGREE).sum(axis=1) > 1
+    stiffness = 0.3 * (len(design) < 1.2 * terms.shape[1])
+    return np.linalg.pinv(np.vstack([terms, stiffness * np.diag(bending)]))[:, : len(design)]
+
+
 def _components(rest: Array) -> Array:
     _, strengths, axes = np.linalg.svd(rest / np.sqrt(len(rest)), full_matrices=False)
     return axes[strengths > _NEGLIGIBLE][:_MOST_COMPONENTS] * rest.any(axis=0)
@@ -88,3 +110,26 @@ def _fit_weight(design: Array, weight: Array, leverage: Array) -> tuple[Array, A
         return None
     trend, heights = regression.coefficients
     return np.array(regression.kernel.lengths), trend, regression.kernel.amplitude**2 * heights
+
+
+def _fit_alike(design: Array, weights: Array, leverage: Array) -> list[tuple[Array, Array, Array] | None]:
+    """As `_fit_weight`, for all the weights at once. Each takes the length and nugget with the least hold-out error."""
+    terms, size = monomials(design, _DEGREE), design.shape[1]
+    free = linalg.null_space(terms.T)  # what no quadratic can fit
+    best: list[tuple[Array, Array, Array] | None] = [None] * len(weights)
+    least = _NOISE * np.std(weights / (1 - leverage), axis=1)
+    for length in np.sqrt(size) * np.array([0.7, 1.2, 2, 3.5, 6]):
+        kernel = Kernel("squared_exponential", 1.0, (length,) * size)(design, design)
+        strengths, axes = np.linalg.eigh(free.T @ kernel @ free)
+        axes = free @ axes
+        for nugget in strengths.mean() * np.logspace(-6, 1, 8):
+            inverse = axes / (strengths.clip(0) + nugget) @ axes.T
+            heights = weights @ inverse
+            misses = np.std(heights / inverse.diagonal(), axis=1)
+            for index in np.flatnonzero(misses < least):
+                least[index], best[index] = (
+                    misses[index],
+                    (np.full(size, length), kernel @ heights[index], heights[index]),
+                )
+    solver = _solver(design)
+    return [fit and (fit[0], solver @ (weight - fit[1]), fit[2]) for weight, fit in zip(weights, best, strict=True)]

@@ -34,7 +34,13 @@ def convergence_problems(chains: Chains, posterior: Posterior) -> Iterator[Probl
     judged = f" (R-1 = {spread:.3g})" if spread is not None and math.isfinite(spread) else ""
     advice = "Continue the chain that `post` was given, and run `post` again." if chains.reweighted else _CONTINUE
     rows = len(posterior.weights)
-    if not converged and (failure := chains.findings.get("failure", STOPPED)) != STOPPED:
+    if chains.findings.get("emulator_failed"):
+        yield Problem(
+            "NOT CONVERGED",
+            f"NOT CONVERGED: {chains.findings['failure']}. Raise the theory's accuracy settings, or sample the real "
+            "theory with Adaptive's `emulate: false` or with --sampler mcmc.",
+        )
+    elif not converged and (failure := chains.findings.get("failure", STOPPED)) != STOPPED:
         yield Problem(
             "NOT CONVERGED",
             f"NOT CONVERGED: Adaptive could not manage this posterior, since {failure}. Run it with --sampler mcmc, as "

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from ladder_likelihoods.components.internals import silence
 from ladder_likelihoods.components.samplers.evaluation import AcrossCores
 from ladder_likelihoods.components.samplers.posterior import solve
+from ladder_likelihoods.emulator.verdict import Verdict
 from ladder_likelihoods.errors import InputError, unknown
 from ladder_likelihoods.files import PathLike, file_checksum
 from ladder_likelihoods.runs import problems as checks
@@ -127,6 +128,17 @@ class Result:
         """The standard error of `log_evidence`."""
         return self._evidence["log_evidence_error"]
 
+    @property
+    def theory_calls(self) -> int | None:
+        """How many times Adaptive computed the run's slowest theory, its test included. None for another sampler."""
+        return self.chains.findings.get("theory_calls", self.chains.findings.get("evaluations"))
+
+    @property
+    def emulator_test(self) -> Verdict | None:
+        """If Adaptive emulated the theory: the `rms` error of chi-squared, and the `shifts` of the means in sigma."""
+        test = self.chains.findings.get("test")
+        return Verdict(**test) if test else None
+
     def profile(self, name: str, values: ArrayLike | None = None) -> Profile:
         """The profile likelihood of a sampled or derived parameter. Gaussian priors count as data, as in `best_fit`.
 
@@ -194,7 +206,9 @@ class Result:
             first = self.limits(params).table() if self.has_limits else f"{self.name}: too few samples for limits."
         known = self.chains.findings and math.isfinite(self.log_evidence)
         evidence = f"\nln Z = {with_error(self.log_evidence, self.log_evidence_error)}" if known else ""
-        return f"{first}\n\n{self.fit.table()}{evidence}"
+        test = self.emulator_test
+        emulated = f"\nThe theory was emulated, from {self.theory_calls} calls. {test}" if test else ""
+        return f"{first}\n\n{self.fit.table()}{evidence}{emulated}"
 
     def verdict(self) -> str:
         """The problems as they are printed, or nothing."""
@@ -245,6 +259,8 @@ class Result:
             "fit": asdict(self.fit) | {"chi2": self.fit.chi2, "terms": [term._asdict() for term in self.fit.terms]},
             **(self._evidence if self.chains.findings else dict.fromkeys(_EVIDENCE)),
             "evaluations": self.evaluations,
+            "theory_calls": self.theory_calls,
+            "emulator_test": self.chains.findings.get("test"),
             "checksum": _checksum(self.files, self.chains),
         }
         result_file.write(self.summary_file, content)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
 
-from ladder_likelihoods.components.samplers.journal import JOURNAL, MARK
+from ladder_likelihoods.components.samplers import calls, journal
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 
 RECORDS = (".input.yaml", ".updated.yaml", ".updated.dill_pickle")
-SAMPLER_STATE = (".checkpoint", ".progress", ".covmat", JOURNAL)
+SAMPLER_STATE = (".checkpoint", ".progress", ".covmat", journal.JOURNAL, calls.CALLS)
 MINIMA = (".minimum.txt", ".bestfit.txt")
 _HEADER = b"#weightminuslogpost"
 _ENDING = re.compile(r"(^|\.)(\d+\.txt|(minimize\.)?(updated|input)\.yaml|result\.json|(minimum|bestfit)(\.txt)?)$")
@@ -47,8 +47,10 @@ class Root:
 
     @property
     def has_journal(self) -> bool:
-        """Whether Adaptive has left the evaluations of a run that it did not finish."""
-        return _starts_with(self.file(JOURNAL), MARK)
+        """Whether Adaptive has left the evaluations of a run that it did not finish, or its calls of a slow theory."""
+        return _starts_with(self.file(journal.JOURNAL), journal.MARK) or _starts_with(
+            self.file(calls.CALLS), calls.MARK
+        )
 
     @property
     def has_chains(self) -> bool:

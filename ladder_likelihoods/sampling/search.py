@@ -22,7 +22,7 @@ _NEGLIGIBLE = 8.0  # in ln(mass)
 
 def find_peaks(target: Target, start: Array | None, rng: np.random.Generator) -> list[Position]:
     """The first climb is from `start`, or from the best of some points of the prior. It stops at MOST_PEAKS."""
-    points, values = _survey(target, rng)
+    points, values = _survey(target, start, rng)
     value = -np.inf if start is None else target.log_density(start[None]).item()
     if start is None or value < values.max():
         start, value = points[values.argmax()], values.max()
@@ -122,12 +122,15 @@ def _is_apart(target: Target, at: Position, peaks: list[Position]) -> bool:
     )
 
 
-def _survey(target: Target, rng: np.random.Generator) -> tuple[Array, Array]:
+def _survey(target: Target, start: Array | None, rng: np.random.Generator) -> tuple[Array, Array]:
     """Points of the prior and their ln p. The second half of them are the opposites of the first."""
     for size in (_survey_size(target.dimensions), _MOST_TRIES):
         half = rng.standard_normal((size // 2, target.dimensions))
-        values = target.log_density(points := np.vstack([half, -half]))
-        if (values > -np.inf).sum() > (10 if size < _MOST_TRIES else 0):
+        points = np.vstack([half, -half])
+        if target.pinned is not None and start is not None:
+            points = np.where(target.pinned, start, points[: 1 if target.pinned.all() else None])
+        values = target.log_density(points)
+        if target.pinned is not None or (values > -np.inf).sum() > (10 if size < _MOST_TRIES else 0):
             return points, values
     raise InputError(
         f"The posterior is zero at all of {_MOST_TRIES} points of the prior. Narrow the priors to where the theory "

@@ -23,6 +23,7 @@ class Target:
     flat: Mask  # which parameters have flat priors
     parameters: Callable[[Array], Array]  # from the unit normal coordinates
     evaluate: Callable[[Array], Array]  # from the parameters
+    pinned: Mask | None = None  # the coordinates in which it is known only near the start of the search
     evaluations: int = 0
     trail: list[tuple[Array, Array]] = field(default_factory=list)  # the points of climbs, with their ln p
 

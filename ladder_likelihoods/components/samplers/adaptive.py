@@ -15,9 +15,13 @@ from cobaya.sampler import Sampler
 from ladder_likelihoods import __version__
 from ladder_likelihoods.arrays import Array, whole_number
 from ladder_likelihoods.components import internals
+from ladder_likelihoods.components.samplers.calls import CALLS
+from ladder_likelihoods.components.samplers.emulation import slow_theories, solve_emulated
 from ladder_likelihoods.components.samplers.evaluation import AcrossCores, AcrossMPI, row_length, serve
 from ladder_likelihoods.components.samplers.journal import JOURNAL, Journal
 from ladder_likelihoods.components.samplers.posterior import Solution, solve
+from ladder_likelihoods.emulator.products import NotEmulable
+from ladder_likelihoods.emulator.verdict import Verdict
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import write_text
 
@@ -28,9 +32,16 @@ class Adaptive(Sampler):
     """Samples, best fit and evidence, by importance sampling from a mixture that local moves test and refine."""
 
     file_base_name = "adaptive"
-    _at_resume_prefer_new: ClassVar = [*Sampler._at_resume_prefer_new, "effective_samples", "max_samples", "seed"]
+    _at_resume_prefer_new: ClassVar = [
+        *Sampler._at_resume_prefer_new,
+        "effective_samples",
+        "max_samples",
+        "seed",
+        "emulate",
+    ]
     effective_samples: int
     max_samples: float
+    emulate: bool | str
     entropy: int | None
 
     def set_instance_defaults(self) -> None:
@@ -45,6 +56,8 @@ class Adaptive(Sampler):
                 raise InputError(f"effective_samples is limited to {_MOST}. Ask for fewer.")
             if self.max_samples != math.inf:
                 whole_number(self.max_samples, "max_samples", 2)
+            if not isinstance(self.emulate, bool) and self.emulate != "auto":
+                raise InputError(f"emulate must be auto, true or false, not {self.emulate!r}.")
             if not self.model.prior.d():
                 raise InputError("No parameter has a prior, so there is nothing to sample. Use the sampler evaluate.")
         except InputError as error:
@@ -87,7 +100,7 @@ class Adaptive(Sampler):
 
     @classmethod
     def output_files_regexps(cls, output: Any, info: Any = None, minimal: bool = False) -> list[tuple[Any, None]]:
-        endings = [r"\d{1,3}\.txt", JOURNAL[1:], *([] if minimal else ["checkpoint", "progress", "covmat"])]
+        endings = [r"\d{1,3}\.txt", JOURNAL[1:], CALLS[1:], *([] if minimal else ["checkpoint", "progress", "covmat"])]
         start = re.escape(output.prefix) + (r"\." if output.prefix else r"\.?")
         return [(re.compile(f"{start}{ending}$"), None) for ending in endings]
 
@@ -96,18 +109,45 @@ class Adaptive(Sampler):
         return __version__
 
     def _solve(self) -> Solution:
-        def report(evaluations: int, effective: float) -> None:
-            self.progress = effective / self.effective_samples, f"{evaluations} evaluations"
+        def report(spent: str, effective: float) -> None:
+            self.progress = effective / self.effective_samples, spent
 
-        with (AcrossMPI if mpi.more_than_one_process() else AcrossCores)(self.model) as shared:
-            evaluate: Callable[[Array], Array] = shared
-            if self.output:
-                evaluate = Journal(self._file(JOURNAL), shared, self.model.prior.d(), row_length(self.model))
-            try:
-                rng = np.random.default_rng(self.entropy)
-                return solve(self.model, evaluate, self.effective_samples, rng, self.max_samples, report)
-            except InputError as error:
-                raise LoggedError(self.log, "%s", error) from None
+        try:
+            with (AcrossMPI if mpi.more_than_one_process() else AcrossCores)(self.model) as shared:
+                if solution := self._emulated(shared if isinstance(shared, AcrossMPI) else None, report):
+                    return solution
+                evaluate: Callable[[Array], Array] = shared
+                if self.output:
+                    evaluate = Journal(self._file(JOURNAL), shared, self.model.prior.d(), row_length(self.model))
+                return solve(
+                    self.model,
+                    evaluate,
+                    self.effective_samples,
+                    np.random.default_rng(self.entropy),
+                    self.max_samples,
+                    lambda evaluations, effective: report(f"{evaluations} evaluations", effective),
+                )
+        except InputError as error:
+            raise LoggedError(self.log, "%s", error) from None
+
+    def _emulated(self, ranks: AcrossMPI | None, report: Callable[[str, float], None]) -> Solution | None:
+        """None if the real theories are to be sampled. With `auto`, a run that resumes goes on as it began."""
+        path, rng = self._file(CALLS) if self.output else None, np.random.default_rng([self.entropy or 0, 1])
+        if not self.emulate or (self.emulate == "auto" and path and self._file(JOURNAL).exists()):
+            return None
+        try:
+            if theories := slow_theories(self.model, self.emulate is True or bool(path and path.exists()), rng):
+                self.log.info("Emulating %s.", ", ".join(theories.names))
+                return solve_emulated(
+                    self.model, theories, self.effective_samples, rng, self.max_samples, report, path, ranks
+                )
+        except NotEmulable as error:
+            if self.emulate is True:
+                raise InputError(f"The theory cannot be emulated, since {error}. Set `emulate: false`.") from None
+            self.log.warning(
+                "The theory cannot be emulated, since %s. Sampling the real one, which takes thousands of calls.", error
+            )
+        return None
 
     def _report(self, solution: Solution) -> None:
         found = self.findings
@@ -118,8 +158,12 @@ class Adaptive(Sampler):
             write_text(self._file(".1.txt"), internals.collection_text(self.collection))
             self._write_checkpoint()
             if self.converged:
-                self._file(JOURNAL).unlink()
+                self._file(JOURNAL).unlink(missing_ok=True)
         self.log.info("%d samples from %d evaluations.", len(self.collection), found["evaluations"])
+        if "test" in found:
+            self.log.info(
+                "The emulator took %d calls of the theory. %s", found["theory_calls"], Verdict(**found["test"])
+            )
         if self.converged:
             self.log.info(
                 "The run has converged. ln Z = %.3f +/- %.3f", found["log_evidence"], found["log_evidence_error"]

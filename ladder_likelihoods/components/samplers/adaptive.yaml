@@ -4,5 +4,8 @@ effective_samples: 2000
 seed:
 # Stop after this many draws, and so with at most this many samples, whether or not they can be trusted.
 max_samples: .inf
+# Learn slow theories, such as CAMB and CLASS, during the run, and test the result against them: auto (those that take
+# over 50 ms), true or false.
+emulate: auto
 # Tells GetDist that there is no burn-in and no correlation between rows.
 sampler_type: uncorrelated

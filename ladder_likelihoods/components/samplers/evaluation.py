@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.internals import Info, build_model, silence
+from ladder_likelihoods.emulator.products import NotEmulable
 from ladder_likelihoods.errors import InputError
 
 # Below this many seconds for a point, a run is over before another process has started.
@@ -24,6 +25,7 @@ _MOST_WORKERS = 15
 _IDLE = 120  # seconds, after which a worker ends, as it must if its run was killed
 _WORKER_ENVIRONMENT = {"COBAYA_NOMPI": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 _worker_model: Any = None
+Task = Callable[[Any, Any], Any]  # of a model and one item
 
 
 @np.errstate(all="ignore")  # far out in the prior, a model may overflow
@@ -42,14 +44,24 @@ def row_length(model: Any) -> int:
 
 
 @contextmanager
-def worker_pool(workers: int, cores: int = 1, **options: Any) -> Iterator[Any]:
+def worker_pool(workers: int, cores: int = 1, idle: float = _IDLE, **options: Any) -> Iterator[Any]:
     """New processes that know nothing of MPI, and that each keep to this many cores. They end with the block."""
     environment = _WORKER_ENVIRONMENT | {"LOKY_MAX_CPU_COUNT": str(cores)}
-    pool = ProcessPoolExecutor(workers, timeout=_IDLE, env=environment, **options)
+    pool = ProcessPoolExecutor(workers, timeout=idle, env=environment, **options)
     try:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def model_pool(model: Any, workers: int, idle: float = _IDLE) -> AbstractContextManager[Any]:
+    """Workers that each build the model again, for `in_worker`."""
+    return worker_pool(workers, idle=idle, initializer=_start_worker, initargs=(model.info(),))
+
+
+def in_worker(function: Task, item: Any) -> Any:
+    with silence():
+        return function(_worker_model, item)
 
 
 class AcrossMPI(ExitStack):
@@ -57,27 +69,34 @@ class AcrossMPI(ExitStack):
 
     def __init__(self, model: Any):
         super().__init__()
-        self._model = model
-        self.callback(mpi.scatter, [None] * mpi.size())
+        self._model, self.size = model, mpi.size()
+        self.callback(mpi.scatter, [None] * self.size)
 
     def __call__(self, points: Array) -> Array:
-        parts = mpi.gather(_attempt(self._model, mpi.scatter(np.array_split(points, mpi.size()))))
-        for error in (part for part in parts if isinstance(part, str)):
-            raise InputError(f"A component failed with {error}. Run without MPI to see where.")
-        return np.vstack(parts)
+        return np.vstack(self.map(rows_at, np.array_split(points, self.size)))
+
+    def map(self, function: Task, items: list[Any]) -> list[Any]:
+        """At most one item for each process."""
+        tasks = [(function, item) for item in items] + [()] * (self.size - len(items))
+        parts = mpi.gather(_attempt(self._model, mpi.scatter(tasks)))[: len(items)]
+        for error in (part for part in parts if isinstance(part, Exception)):
+            raise error
+        return parts
 
 
 def serve(model: Any) -> None:
-    while (points := mpi.scatter()) is not None:
-        mpi.gather(_attempt(model, points))
+    while (task := mpi.scatter()) is not None:
+        mpi.gather(_attempt(model, task))
 
 
-def _attempt(model: Any, points: Array) -> Array | str:
-    """An error goes to the first process as text, since a process that raised it would leave the others waiting."""
+def _attempt(model: Any, task: tuple[Any, ...]) -> Any:
+    """An error goes to the first process, since a process that raised it would leave the others waiting."""
     try:
-        return rows_at(model, points)
+        return task[0](model, task[1]) if task else None
+    except NotEmulable as error:
+        return error
     except Exception as error:  # a user's component may raise anything
-        return f"{type(error).__name__}: {error}"
+        return InputError(f"A component failed with {type(error).__name__}: {error}. Run without MPI to see where.")
 
 
 class AcrossCores(ExitStack):
@@ -96,7 +115,7 @@ class AcrossCores(ExitStack):
             return np.vstack([self(points[: 2 * _TIMED]), *map(self, np.array_split(points[2 * _TIMED :], 2))])
         if self._helped and len(points) > 1:
             mine, *theirs = np.array_split(points, 1 + self._workers)
-            waiting = [self._pool.submit(_worker_rows, part) for part in theirs]  # type: ignore[attr-defined]
+            waiting = [self._pool.submit(in_worker, rows_at, part) for part in theirs]  # type: ignore[attr-defined]
             return np.vstack([rows_at(self._model, mine), *(part.result() for part in waiting)])
         started = time.perf_counter()
         rows = rows_at(self._model, points)
@@ -110,11 +129,9 @@ class AcrossCores(ExitStack):
         if self._trial is None and len(self._times) == 3 and min(self._times) < _COSTLY:
             self._workers = 0
         elif self._trial is None and len(self._times) == 3:
-            self._pool = pool = self.enter_context(
-                worker_pool(self._workers, initializer=_start_worker, initargs=(self._model.info(),))
-            )
+            self._pool = pool = self.enter_context(model_pool(self._model, self._workers))
             try:
-                self._trial = pool.submit(_worker_rows, point), row
+                self._trial = pool.submit(in_worker, rows_at, point), row
             except Exception:  # the model's input cannot be pickled
                 self._workers = 0
         elif self._trial is not None and self._trial[0].done():
@@ -130,8 +147,3 @@ def _start_worker(info: Info) -> None:
     global _worker_model
     with silence(), suppress(Exception):  # which the trial then meets
         _worker_model = build_model(info)
-
-
-def _worker_rows(points: Array) -> Array:
-    with silence():
-        return rows_at(_worker_model, points)

@@ -12,18 +12,32 @@ MARK = b"ladder-likelihoods evaluations 1"
 _BLOCK = 256  # points between writes
 
 
+class RowFile:
+    """After its `mark`, the file holds rows of float64. `rows` are those that were there, less any that a kill cut."""
+
+    def __init__(self, path: Path, mark: bytes, width: int):
+        self._path, self._mark = path, mark
+        content = path.read_bytes()[len(mark) :] if path.exists() else b""
+        whole = len(content) - len(content) % (8 * width)
+        self.rows = np.frombuffer(content[:whole]).reshape(-1, width)
+        with path.open("r+b" if content else "wb") as stream:
+            stream.write(mark)
+            stream.truncate(len(mark) + whole)
+
+    def append(self, rows: Array) -> None:
+        with self._path.open("ab") as stream:
+            stream.write(rows.tobytes())
+
+    def clear(self) -> None:
+        self._path.write_bytes(self._mark)
+
+
 class Journal:
-    """After MARK, the file holds rows of float64: a point, and then what `evaluate` gave there."""
+    """Each row of its file is a point, and then what `evaluate` gave there."""
 
     def __init__(self, path: Path, evaluate: Callable[[Array], Array], dimensions: int, row_length: int):
-        self._path, self._evaluate = path, evaluate
-        content, width = path.read_bytes()[len(MARK) :] if path.exists() else b"", dimensions + row_length
-        whole = len(content) - len(content) % (8 * width)
-        table = np.frombuffer(content[:whole]).reshape(-1, width)
-        self._known = {row[:dimensions].tobytes(): row[dimensions:] for row in table}
-        with path.open("r+b" if content else "wb") as stream:
-            stream.write(MARK)
-            stream.truncate(len(MARK) + whole)
+        self._file, self._evaluate = RowFile(path, MARK, dimensions + row_length), evaluate
+        self._known = {row[:dimensions].tobytes(): row[dimensions:] for row in self._file.rows}
 
     def __call__(self, points: Array) -> Array:
         return np.vstack(
@@ -34,7 +48,6 @@ class Journal:
         found = [self._known.get(point.tobytes()) for point in points]
         new = points[np.array([row is None for row in found], dtype=bool)]
         rows = self._evaluate(new)
-        with self._path.open("ab") as stream:
-            stream.write(np.hstack([new, rows]).tobytes())
+        self._file.append(np.hstack([new, rows]))
         fresh = iter(rows)
         return np.reshape([next(fresh) if row is None else row for row in found], (len(points), rows.shape[1]))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.arrays import Array, Mask
 from ladder_likelihoods.components.samplers.minimize import best_fit, reference_point
 from ladder_likelihoods.components.samplers.unit_prior import UnitPrior
 from ladder_likelihoods.sampling.adaptive import sample_posterior
@@ -33,8 +33,13 @@ def solve(
     rng: np.random.Generator,
     most_draws: float = math.inf,
     report: Callable[[int, float], None] = lambda evaluations, effective: None,
+    near: tuple[Array, Mask] | None = None,
+    rough: bool = False,
 ) -> Solution:
-    """`report` is told the evaluations so far, and what the samples are worth."""
+    """`report` is told the evaluations so far, and what the samples are worth.
+
+    `near` is a point, and the parameters in which peaks are sought only near it. A `rough` solution has only samples.
+    """
     prior, terms = UnitPrior(model), len(model.prior) + len(model.likelihood)
     sampling, rounding, normalising = rng.spawn(3)
     count, worth = 0, 0.0
@@ -53,20 +58,18 @@ def solve(
         nonlocal worth
         worth = effective
 
-    target, start = (
-        Target(prior.flat, prior.parameters, with_likelihood),
-        prior.coordinates(reference_point(model)),
-    )
+    target = Target(prior.flat, prior.parameters, with_likelihood, near and near[1])
+    start = prior.coordinates(near[0], farthest=7) if near else prior.coordinates(reference_point(model))
     outcome = sample_posterior(target, effective_samples, sampling, start, most_draws, note)
     draws, rows = outcome.draws, outcome.draws.rows[:, 1:]
     covariance = np.atleast_2d(np.cov(draws.values.T, aweights=draws.weights, bias=True))
-    log_norm, norm_error = prior.log_normalisation(normalising)
+    log_norm, norm_error = (math.nan, math.nan) if rough else prior.log_normalisation(normalising)
     findings = {
         "failure": outcome.failure,
         "log_evidence": outcome.log_evidence - log_norm,
         "log_evidence_error": math.hypot(outcome.log_evidence_error, norm_error),
     }
-    if not outcome.failure:
+    if not (outcome.failure or rough):
         best = draws.values[np.nan_to_num(rows[:, :terms].sum(axis=1), nan=-np.inf).argmax()]
         peak = best_fit(model, best, covariance, evaluate=counted, measured=True)
         if peak.verified:

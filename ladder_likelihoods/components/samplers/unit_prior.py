@@ -33,9 +33,11 @@ class UnitPrior:
             values[:, index] = self._pdfs[index].ppf(special.ndtr(points[:, index].clip(-_FARTHEST, _FARTHEST)))
         return values.clip(self._low, self._high)
 
-    def coordinates(self, values: Array) -> Array:
+    def coordinates(self, values: Array, farthest: float = 4) -> Array:
         """Of one point, which is moved off any edge."""
-        return special.ndtri([pdf.cdf(value) for pdf, value in zip(self._pdfs, values, strict=True)]).clip(-4, 4)
+        return special.ndtri([pdf.cdf(value) for pdf, value in zip(self._pdfs, values, strict=True)]).clip(
+            -farthest, farthest
+        )
 
     def log_normalisation(self, rng: np.random.Generator) -> tuple[float, float]:
         """ln of the mean of the external priors over the others, and its error. It costs no call of a theory."""

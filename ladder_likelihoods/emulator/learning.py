@@ -1,0 +1,186 @@
+"""Learning a slow theory where the posterior is: fit, sample the fit, call the theory at some samples, and fit again.
+
+Fresh calls are both the test of one emulator and the training points of the next.
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array, Indices, Mask
+from ladder_likelihoods.emulator.local import FENCE, Call, LocalEmulator, Region, boundary_of
+from ladder_likelihoods.emulator.products import NotEmulable
+from ladder_likelihoods.emulator.verdict import TEST_SAMPLES, Verdict
+
+MOST_CALLS = 1000
+_FIRST_REACH, _REACH = 30.0, 10.0  # in the first steps, and then in sigma of the last posterior
+_SETBACK = 10.0  # in ln p, by which the best of a batch may fall short of the best so far
+_FAR_SAMPLES = 8
+_MARGIN = 0.8  # of the tolerance, since a test of few samples is itself uncertain
+_PATIENCE = 4  # rounds with no gain
+_MOST_DOUBT = 0.006  # the share of the posterior that may be on the wrong side of the theory's edge
+
+
+class Samples(Protocol):
+    @property
+    def weights(self) -> Array: ...
+    @property
+    def points(self) -> Array: ...
+    @property
+    def rows(self) -> Array: ...
+
+
+class SlowModel(Protocol):
+    """A posterior with a slow theory. A row holds its log-priors and log-likelihoods, and then derived parameters."""
+
+    calls: list[Call]
+    slow: Mask
+    quantities: Indices
+    names: list[str]  # of the sampled parameters
+    terms: int  # of a row, that add up to ln p
+    derived: Mask  # the entries of a row that are derived parameters
+
+    def call(self, points: Array) -> list[Call]:
+        """The real theory. The calls are also added to `calls`."""
+
+    def allows(self, point: Array) -> bool:
+        """Whether the priors do."""
+
+    def sample(self, emulator: LocalEmulator, start: Array, reach: float, final: bool) -> Samples:
+        """The emulated posterior, times a Gaussian of `reach` sigma about the emulator's region if that is finite.
+
+        Unless it is `final`, it may be rough, and it takes in every point at which the theory might work.
+        """
+
+
+class Learnt(NamedTuple):
+    """`failure` says why the samples cannot be trusted, and is empty if they can."""
+
+    samples: Samples
+    verdict: Verdict | None
+    failure: str
+
+
+def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: float = math.inf) -> Learnt:
+    """From the calls that have been made, of which one at least has worked. `steps` are first guesses at each sigma."""
+    size = int(model.slow.sum())
+    region, reach = _first_region(model, steps)
+    errors: list[float] = []  # of each round that had enough calls for a quadratic
+    verdict, is_edge_known = None, True
+    while True:
+        emulator = LocalEmulator.of(model.calls, region, model.quantities, rng)
+        known, best = len(emulator.surrogate.design), _best(model, model.calls)
+        is_ripe = math.isinf(reach) and known >= 0.85 * (size + 1) * (size + 2)
+        is_stuck = len(errors) > _PATIENCE and min(errors[-_PATIENCE:]) > 0.85 * min(errors[:-_PATIENCE])
+        is_last = len(model.calls) + TEST_SAMPLES + _FAR_SAMPLES + known / 3 > MOST_CALLS or is_stuck
+        final = is_last or (is_ripe and is_edge_known and verdict is not None and verdict.rms < 0.6)
+        samples = model.sample(emulator, best.point, reach, final)
+        if len(model.calls) >= most_calls:
+            return Learnt(samples, None, "")
+        count = size + 4 if math.isfinite(reach) else max(size + 4, known // 2 if known < 100 else known // 4)
+        fair, far = (TEST_SAMPLES, _FAR_SAMPLES) if final else (count // 2, count - count // 2)
+        chosen = _choose(samples, emulator, model.calls, fair, far, rng)
+        calls = model.call(samples.points[chosen])
+        verdict = _verdict(model, samples, chosen, calls, fair)
+        all_worked = all(call.products is not None for call in calls[:fair])
+        is_inside = np.average(region.radius(samples.points) > 0.85 * FENCE, weights=samples.weights) < 1e-3
+        is_sound = math.isinf(reach) and is_inside and is_edge_known and (all_worked or emulator.boundary is not None)
+        if final and verdict and is_sound and verdict.passes(1 if is_last or len(errors) > 1 else _MARGIN):
+            return Learnt(samples, verdict, "")
+        if is_last:
+            return Learnt(samples, verdict, _why_not(verdict, bool(is_sound), len(model.calls)))
+        if verdict is None or _log_p(model, _best(model, calls).row) < _log_p(model, best.row) - _SETBACK:
+            reach = min(reach, _REACH) / 3  # as Levenberg and Marquardt damp a step that has failed
+            continue
+        errors += [verdict.rms] * bool(is_ripe and is_edge_known)
+        region = Region.of(model.slow, samples.points, samples.weights)
+        reach = math.inf if reach >= _REACH and verdict.rms < 10 else min(3 * reach, _REACH)
+        is_edge_known = math.isfinite(reach) or _find_edge(model, samples, region, rng)
+
+
+def _first_region(model: SlowModel, steps: Array) -> tuple[Region, float]:
+    """That of the best calls of an earlier attempt; or else a step along each parameter from the best point."""
+    best, size = _best(model, model.calls), int(model.slow.sum())
+    good = [call.point for call in model.calls if _log_p(model, call.row) > _log_p(model, best.row) - 3 * _SETBACK]
+    if len(good) > 2 * size + 4:
+        return Region.of(model.slow, np.array(good), np.ones(len(good))), _REACH
+    made = {call.point.tobytes(): call for call in model.calls}
+    centre, waiting, steps = best.point, np.flatnonzero(model.slow), steps.copy()
+    # An attempt that was stopped among these first steps goes on with them.
+    if len(made) <= size + 1:
+        centre = next(call.point for call in model.calls if _log_p(model, call.row) > -math.inf)
+    for _ in range(8):
+        trials = {index: centre + steps * (np.arange(len(steps)) == index) for index in waiting}
+        new = [point for point in trials.values() if model.allows(point) and point.tobytes() not in made]
+        made |= {call.point.tobytes(): call for call in model.call(np.array(new))}
+        found = {index: made.get(point.tobytes()) for index, point in trials.items()}
+        waiting = np.array([index for index, call in found.items() if call is None or call.products is None], dtype=int)
+        if not len(waiting):
+            return Region(model.slow, centre[model.slow], np.diag(steps[model.slow] ** 2)), _FIRST_REACH
+        steps[waiting] *= -0.6
+    raise NotEmulable(f"it fails on both sides of its starting value of {model.names[waiting[0]]}")
+
+
+def _log_p(model: SlowModel, rows: Array) -> Array:
+    return rows[..., : model.terms].sum(axis=-1)
+
+
+def _best(model: SlowModel, calls: list[Call]) -> Call:
+    return max(calls, key=lambda call: float(_log_p(model, call.row)))
+
+
+def _choose(
+    samples: Samples, emulator: LocalEmulator, calls: list[Call], fair: int, far: int, rng: np.random.Generator
+) -> Indices:
+    """First fair samples. Then those farthest from any call, since errors that hide a tail would spoil no fair one."""
+    points, weights = emulator.region.coordinates(samples.points), samples.weights
+    chosen = rng.choice(len(points), fair, replace=len(points) < 10 * fair, p=weights / weights.sum()).tolist()
+    gaps = np.where(emulator.votes(samples.points) >= 0.5, np.inf, 0)
+    for point in [*emulator.region.coordinates(np.array([call.point for call in calls])), *points[chosen]]:
+        gaps = np.minimum(gaps, np.linalg.norm(points - point, axis=1))
+    for _ in range(far):
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.linalg.norm(points - points[chosen[-1]], axis=1))
+    return np.array(chosen)
+
+
+def _verdict(model: SlowModel, samples: Samples, chosen: Indices, calls: list[Call], fair: int) -> Verdict | None:
+    """None if the theory failed at every fair sample."""
+    real = np.array([call.row for call in calls])
+    errors = -2 * (_log_p(model, real) - _log_p(model, samples.rows[chosen]))
+    worked, is_fair = np.isfinite(errors), np.arange(len(calls)) < fair
+    if not (used := worked & is_fair).any():
+        return None
+    table = np.column_stack([samples.points, samples.rows[:, model.derived]])
+    mean = np.average(table, axis=0, weights=samples.weights)
+    sigma = np.sqrt(np.average((table - mean) ** 2, axis=0, weights=samples.weights)) + 1e-6 * np.abs(mean) + 1e-300
+    count = len(model.names)
+    derived = np.nan_to_num((real[used][:, model.derived] - table[chosen[used], count:]) / sigma[count:])
+    pulls = ((table[chosen[used]] - mean) / sigma)[:, :count]
+    return Verdict.of(errors[used], pulls, model.names, derived, errors[worked & ~is_fair].tolist())
+
+
+def _find_edge(model: SlowModel, samples: Samples, region: Region, rng: np.random.Generator) -> bool:
+    """Call the theory where the edge of its failures is most in doubt. Returns whether that edge was already known."""
+    points, weights = region.coordinates(samples.points), samples.weights
+    for attempt in range(40):
+        if (boundary := boundary_of(model.calls, region, rng)) is None:
+            return True
+        votes = boundary.votes(points)
+        doubts = weights * np.minimum(votes, 1 - votes)
+        if doubts.sum() < _MOST_DOUBT * (weights @ votes) or len(model.calls) > MOST_CALLS - 2 * TEST_SAMPLES:
+            return bool(
+                doubts.sum() < _MOST_DOUBT * (weights @ votes) and weights @ votes > weights.sum() / 2 * (attempt > 0)
+            )
+        chances = doubts * np.minimum(votes, 1 - votes) ** 3
+        model.call(
+            samples.points[rng.choice(len(points), min(4, int(np.count_nonzero(chances))), False, chances / chances.sum())]
+        )
+    return False
+
+
+def _why_not(verdict: Verdict | None, is_sound: bool, calls: int) -> str:
+    if verdict is None or not is_sound:
+        return f"{calls} calls of the theory did not settle where the posterior is, or where the theory fails"
+    return f"the emulator failed its test after {calls} calls of the theory, which may have a jump or be noisy"
