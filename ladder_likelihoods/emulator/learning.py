@@ -175,7 +175,9 @@ def _find_edge(model: SlowModel, samples: Samples, region: Region, rng: np.rando
             )
         chances = doubts * np.minimum(votes, 1 - votes) ** 3
         model.call(
-            samples.points[rng.choice(len(points), min(4, int(np.count_nonzero(chances))), False, chances / chances.sum())]
+            samples.points[
+                rng.choice(len(points), min(4, int(np.count_nonzero(chances))), False, chances / chances.sum())
+            ]
         )
     return False
 
