@@ -2,13 +2,15 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from cobaya import mpi
+from cobaya.bib import cobaya_bib
 from cobaya.collection import OnePoint, SampleCollection
 from cobaya.component import get_component_class
 from cobaya.input import update_info
@@ -18,8 +20,10 @@ from cobaya.output import FileLock, Output, OutputDummy, OutputReadOnly
 from cobaya.parameterization import Parameterization
 from cobaya.sampler import check_sampler_info
 from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
+from cobaya.theory import HelperTheory
 from cobaya.tools import deepcopy_where_possible, get_scipy_1d_pdf, recursive_update, resolve_packages_path
 from cobaya.typing import InputDict
+from scipy import sparse
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
@@ -29,6 +33,7 @@ TOP_LEVEL_KEYS = (*InputDict.__annotations__, "label")  # GetDist reads the last
 StockBAO, StockSupernovae, StockPlikLite = base_classes.BAO, base_classes.SN, base_classes.PlanckPlikLite
 StockHubble, StockMagnitude = base_classes.H0, base_classes.Mb
 _STATE = ("converged", "Rminus1_last", "loose", "findings")
+COBAYA_BIBTEX: str = cobaya_bib
 PowerInterpolator = PowerSpectrumInterpolator
 copy_of: Callable[[Any], Any] = deepcopy_where_possible
 default_packages_path: Callable[[], str | None] = resolve_packages_path
@@ -89,7 +94,30 @@ def with_defaults(info: Info) -> Info:
 def build_model(updated: Info) -> Any:
     blocks = (updated.get(block) for block in ("params", "likelihood", "prior", "theory"))
     options = {name: updated.get(name) for name in ("packages_path", "timing", "stop_at_error")}
-    return Model(*blocks, allow_renames=False, **options)
+    return quickened(Model(*blocks, allow_renames=False, **options))
+
+
+def quickened(model: Any) -> Any:
+    """The model, with plik-lite's bins summed in one product. Its own loop over them is most of an emulated step."""
+    for like in model.likelihood.values():
+        if getattr(getattr(like, "get_chi_squared", None), "__func__", None) is StockPlikLite.get_chi_squared:
+            like.get_chi_squared = _plik_lite_chi2(like)
+    return model
+
+
+def _plik_lite_chi2(like: Any) -> Callable[..., float]:
+    ell, used = np.arange(like.lmax + 1), np.flatnonzero(like.used)
+    windows = (like.blmin[:, None] <= ell) & (ell <= like.blmax[:, None])
+    weights = np.append(like.weights, np.zeros(len(ell)))[: len(ell)]
+    binning = sparse.block_diag([sparse.csr_array(windows[like.used_bins[index]] * weights) for index in used], "csr")
+
+    def chi2(first_ell: int, tt: Array, te: Array, ee: Array, A_planck: float = 1) -> float:
+        if first_ell or any(len((tt, te, ee)[index]) < len(ell) for index in used):
+            return StockPlikLite.get_chi_squared(like, first_ell, tt, te, ee, A_planck)
+        spectra = np.concatenate([(tt, te, ee)[index][: len(ell)] for index in used])
+        return like._fast_chi_squared(like.invcov, like.X_data - binning @ spectra / A_planck**2)
+
+    return chi2
 
 
 def build_sampler(cls: Any, updated: Info, model: Any, output: Any = None, **changes: Any) -> Any:
@@ -164,6 +192,86 @@ def silence() -> Iterator[None]:
         yield
     finally:
         logging.disable(before)
+
+
+# Standing in for a theory
+
+
+def main_theories(model: Any) -> dict[str, Any]:
+    """Without their helpers, such as the one that computes CAMB's transfer functions."""
+    return {name: theory for name, theory in model.theory.items() if not isinstance(theory, HelperTheory)}
+
+
+def _with_helpers(model: Any, name: str) -> list[Any]:
+    theory = model.theory[name]
+    return [theory, *theory._helpers.values()]
+
+
+def sampled_inputs(model: Any, names: list[str]) -> list[str]:
+    """The sampled parameters that these theories depend on, directly or not."""
+    parts = [part for name in names for part in _with_helpers(model, name)]
+    return [param for param, users in model.sampled_dependence.items() if any(part in users for part in parts)]
+
+
+def forget_states(model: Any) -> None:
+    for component in model.components:
+        component._states.clear()
+        component._current_state = None
+
+
+def states_of(model: Any, names: list[str]) -> dict[str, Info] | None:
+    """What each of these theories has computed since `forget_states`; or None if one has failed, or was not reached."""
+    states = {name: model.theory[name]._current_state for name in names}
+    if not all(states.values()):
+        return None
+    inputs = ("params", "dependency_params")
+    return {name: {key: value for key, value in state.items() if key not in inputs} for name, state in states.items()}
+
+
+@contextmanager
+def _computing(model: Any, names: list[str], compute: Callable[..., bool]) -> Iterator[None]:
+    """`compute(name, part, params, **options)` replaces the step of each of these theories, and of their helpers."""
+    parts = [(name, part) for name in names for part in _with_helpers(model, name)]
+    forget_states(model)
+    for name, part in parts:
+        part.check_cache_and_compute = partial(compute, name, part)
+    try:
+        yield
+    finally:
+        for _, part in parts:
+            del part.check_cache_and_compute
+
+
+@contextmanager
+def timing(model: Any, names: list[str]) -> Iterator[dict[str, float]]:
+    """The seconds that each of these theories takes."""
+    seconds = dict.fromkeys(names, 0.0)
+
+    def compute(name: str, part: Any, *args: Any, **options: Any) -> bool:
+        started, worked = time.perf_counter(), type(part).check_cache_and_compute(part, *args, **options)
+        seconds[name] += time.perf_counter() - started
+        return worked
+
+    with _computing(model, names, compute):
+        yield seconds
+
+
+@contextmanager
+def standing_in(model: Any, names: list[str]) -> Iterator[dict[str, Info]]:
+    """These theories compute nothing, and serve what the caller puts in the dict through their own methods."""
+    states: dict[str, Info] = {}
+
+    def compute(name: str, part: Any, params: Info, **options: Any) -> bool:
+        part._current_state = (
+            {"derived": {}} | (states[name] if part is model.theory[name] else {}) | {"params": params}
+        )
+        return True
+
+    try:
+        with _computing(model, names, compute):
+            yield states
+    finally:
+        forget_states(model)
 
 
 # Samplers

@@ -1,5 +1,6 @@
-"""Users' text in a figure, and the mark of a run's problems."""
+"""A parameter's label in a figure, and the mark of a run's problems."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -7,12 +8,9 @@ from contextlib import suppress
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 
-_SIZE = 9  # points
+from ladder_likelihoods.plots.style import WARNING, paper_style, plain
 
-
-def plain(text: str) -> str:
-    """A user's text, escaped so that Matplotlib does not read it as mathematics."""
-    return text.replace("$", r"\$")
+_SIZE = 8  # points
 
 
 def drawable(latex: str, name: str) -> str:
@@ -21,17 +19,20 @@ def drawable(latex: str, name: str) -> str:
         if latex and "$" not in latex:
             MathTextParser("path").parse(f"${latex}$")
             return latex
-    return name.replace("_", r"\_")
+    return r"\mathrm{" + re.sub(r"[^A-Za-z0-9]", r"\\_", name) + "}"
 
 
-def mark_problems(figure: Figure, problems: Mapping[str, Sequence[str]]) -> Figure:
+@paper_style()
+def mark_problems(
+    figure: Figure, problems: Mapping[str, Sequence[str]] | Sequence[tuple[str, Sequence[str]]]
+) -> Figure:
     """List each run's problems in red, in a new strip below the figure."""
     width, height = figure.get_size_inches()
     lines = [
         line
-        for name, marks in problems.items()
+        for name, marks in (problems.items() if isinstance(problems, Mapping) else problems)
         if marks
-        for line in textwrap.wrap(f"Problems in {name}: {'; '.join(marks)}", int(13 * width), subsequent_indent="    ")
+        for line in textwrap.wrap(f"Problems in {name}: {'; '.join(marks)}", int(17 * width), subsequent_indent="    ")
     ]
     if not lines:
         return figure
@@ -44,5 +45,5 @@ def mark_problems(figure: Figure, problems: Mapping[str, Sequence[str]]) -> Figu
         for axes in figure.axes:
             left, bottom, across, up = axes.get_position().bounds
             axes.set_position((left, share + (1 - share) * bottom, across, (1 - share) * up))
-    figure.text(0.01, 0.05 / (height + strip), plain("\n".join(lines)), color="C3", size=_SIZE, va="bottom")
+    figure.text(0.01, 0.05 / (height + strip), plain("\n".join(lines)), color=WARNING, size=_SIZE, va="bottom")
     return figure

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from ladder_likelihoods.components.internals import silence
 from ladder_likelihoods.components.samplers.evaluation import AcrossCores
 from ladder_likelihoods.components.samplers.posterior import solve
+from ladder_likelihoods.emulator.verdict import Verdict
 from ladder_likelihoods.errors import InputError, unknown
 from ladder_likelihoods.files import PathLike, file_checksum
 from ladder_likelihoods.runs import problems as checks
@@ -23,7 +24,7 @@ from ladder_likelihoods.runs.edges import Edge, pressed_edges
 from ladder_likelihoods.runs.expansion import Expansion
 from ladder_likelihoods.runs.fit import BEST_FIT, BEST_SAMPLE, POINT, UNVERIFIED, Fit, Term, fit_of
 from ladder_likelihoods.runs.histories import expansion_of
-from ladder_likelihoods.runs.limits import Limits, limit_of
+from ladder_likelihoods.runs.limits import Limit, Limits, limit_of
 from ladder_likelihoods.runs.notes import Agreement, bin_agreement, notes_on
 from ladder_likelihoods.runs.posterior import Posterior
 from ladder_likelihoods.runs.problems import FEWEST_SAMPLES, Problem
@@ -57,6 +58,7 @@ class Result:
         self.root = None if root is None else Path(str(root))
         self.evaluations = chains.evaluations
         self._seconds = max(_SECONDS, _SHARE * seconds)
+        self._limits: dict[str, Limit] = {}
         weakref.finalize(self, record.close)
 
     def __repr__(self) -> str:
@@ -85,7 +87,7 @@ class Result:
         worth = f", worth {posterior.effective_samples:.0f} independent ones"
         return Limits(
             title=f"{self.name}: {len(posterior.weights)} samples{burn_in}{worth}",
-            rows={name: limit_of(posterior, column, self._edges) for name, column in columns.items()},
+            rows={name: self._limit(column) for name, column in columns.items()},
             labels={name: posterior.quantity(column).latex for name, column in columns.items()},
             problems=self.problems,
             footnote="" if spread is None or math.isinf(spread) else f"R-1 = {spread:.4f}",
@@ -138,6 +140,17 @@ class Result:
         """The standard error of `log_evidence`."""
         return self._evidence["log_evidence_error"]
 
+    @property
+    def theory_calls(self) -> int | None:
+        """How many times Adaptive computed the run's slowest theory, its test included. None for another sampler."""
+        return self.chains.findings.get("theory_calls", self.chains.findings.get("evaluations"))
+
+    @property
+    def emulator_test(self) -> Verdict | None:
+        """If Adaptive emulated the theory: the `rms` error of chi-squared, and the `shifts` of the means in sigma."""
+        test = self.chains.findings.get("test")
+        return Verdict(**test) if test else None
+
     def profile(self, name: str, values: ArrayLike | None = None) -> Profile:
         """The profile likelihood of a sampled or derived parameter. Gaussian priors count as data, as in `best_fit`.
 
@@ -164,29 +177,38 @@ class Result:
             source: 'ladder' for the curve, or 'cosmology'. The default is the curve, if the run has one.
 
         Returns:
-            The bands: `bands["H"].median`, `print(bands)`, `bands.figure()`, `bands.to_csv(path)` or
-            `bands.to_frame()`.
+            The bands: `bands["H"].median`, `print(bands)`, `bands.to_csv(path)` or `bands.to_frame()`.
+            `bands.figure(*others, labels=...)` draws them, with those of any other runs.
         """
         self._require_samples(FEWEST_SAMPLES)
-        return expansion_of(self.posterior, z, source, self.name, self.marks)
+        from ladder_likelihoods.runs.rates import with_rates
 
-    def triangle(self, *others: "Result", params: Sequence[str] | None = None) -> "Figure":
+        return with_rates(expansion_of(self.posterior, z, source, self.name, self.marks), self.posterior)
+
+    def triangle(
+        self, *others: "Result", params: Sequence[str] | None = None, labels: Sequence[str] | None = None
+    ) -> "Figure":
         """The triangle plot of this run and any `others`, with their problems marked.
 
         Args:
-            others: More results, to draw on top.
-            params: The parameters to show. The default is the first 8.
+            others: More results, to draw on top. A run's colour is set by its place in this order.
+            params: The parameters to show. The default is the first 8, led in a cosmology by H0, omegam and rdrag.
+            labels: The name of each run in the legend, as plain text.
         """
         from ladder_likelihoods.runs.figures import triangle_of
 
-        return triangle_of([self, *others], params)
+        return triangle_of([self, *others], params, labels)
 
-    def figures(self) -> dict[str, "Figure"]:
-        """What `ladder run` draws, by name: 'triangle', and the figures of any bursts on a curve or of w(z)."""
+    def figures(self, label: str | None = None) -> dict[str, "Figure"]:
+        """What `ladder run` draws, by name: 'triangle', and the figures of any bursts on a curve or of w(z).
+
+        Args:
+            label: The run's name in them, as plain text.
+        """
         from ladder_likelihoods.runs.figures import figures_of
 
         self._require_samples(FEWEST_SAMPLES)
-        return figures_of(self)
+        return figures_of(self, label)
 
     def summary(self, params: Sequence[str] | None = None) -> str:
         """The limits, or the one point of a minimum, and chi-squared for each likelihood. `verdict` has the rest."""
@@ -196,7 +218,10 @@ class Result:
             first = self.limits(params).table() if self.has_limits else f"{self.name}: too few samples for limits."
         known = self.chains.findings and math.isfinite(self.log_evidence)
         evidence = f"\nln Z = {with_error(self.log_evidence, self.log_evidence_error)}" if known else ""
-        return f"{first}\n\n{self.fit.table()}{evidence}" + "".join(f"\n\nNote: {note}" for note in self.notes)
+        test = self.emulator_test
+        emulated = f"\nThe theory was emulated, from {self.theory_calls} calls. {test}" if test else ""
+        notes = "".join(f"\n\nNote: {note}" for note in self.notes)
+        return f"{first}\n\n{self.fit.table()}{evidence}{emulated}{notes}"
 
     def verdict(self) -> str:
         """The problems as they are printed, or nothing."""
@@ -247,6 +272,8 @@ class Result:
             "fit": asdict(self.fit) | {"chi2": self.fit.chi2, "terms": [term._asdict() for term in self.fit.terms]},
             **(self._evidence if self.chains.findings else dict.fromkeys(_EVIDENCE)),
             "evaluations": self.evaluations,
+            "theory_calls": self.theory_calls,
+            "emulator_test": self.chains.findings.get("test"),
             "checksum": _checksum(self.files, self.chains),
         }
         result_file.write(self.summary_file, content)
@@ -274,11 +301,16 @@ class Result:
         found = [] if self.chains.single_point else list(checks.convergence_problems(self.chains, posterior))
         found += checks.fit_problems(self.fit, converged=not found)
         if self.has_limits:
-            limits = {name: limit_of(posterior, name, self._edges) for name in posterior.shown}
+            limits = {name: self._limit(name) for name in posterior.shown}
             found += checks.edge_problems(posterior, self._edges, limits)
         elif self.chains.sampler == "minimize":
             found += checks.point_problems(posterior, self.fit)
         return [*found, *checks.model_problems(self.record)]
+
+    def _limit(self, column: str) -> Limit:
+        if column not in self._limits:
+            self._limits[column] = limit_of(self.posterior, column, self._edges)
+        return self._limits[column]
 
     def _point_table(self) -> str:
         names = [name for name in self.posterior.parameters if math.isfinite(self.fit.point.get(name, math.nan))]

@@ -12,17 +12,17 @@ from ladder_likelihoods.errors import InputError
 
 def require_independent_data(model: Any) -> None:
     """Compare the footprints of every two components."""
-    footprints = [
-        (each, footprint)
-        for each in model.components
-        for footprint in ([each.footprint] if hasattr(type(each), "footprint") else stock_footprints(each))
-        if isinstance(footprint, Footprint)
-    ]
+    footprints = [(each, footprint) for each in model.components for footprint in footprints_of(each)]
     for (first, one), (second, other) in combinations(footprints, 2):
         overlap = first is not second and (one.overlap(other) or other.overlap(one))
         if overlap and not (one.inferred and (_declares(first, second) or _declares(second, first))):
             advice = _advice(first, second) or one.advice + (_way_out(first, second) if one.inferred else "")
             raise InputError(f"{first} and {second} {overlap}. {advice}")
+
+
+def footprints_of(component: Any) -> list[Footprint]:
+    found = [component.footprint] if hasattr(type(component), "footprint") else stock_footprints(component)
+    return [footprint for footprint in found if isinstance(footprint, Footprint)]
 
 
 def _declares(component: Any, other: Any) -> bool:
