@@ -146,7 +146,7 @@ def test_sirens_from_a_mock_give_back_its_scale_by_any_of_their_columns(tmp_path
         assert chi2s(model, {"H0": 68})[DISTANCES] == pytest.approx(expected, abs=0.01)
     H0, error = laplace(model, H0=70)["H0"]
     assert error == pytest.approx(7 / 3000**0.5, rel=0.02)
-    assert H0 == pytest.approx(70, abs=3 * error)
+    assert pytest.approx(70, abs=3 * error) == H0
 
 
 def test_a_covariance_of_distances_is_used_whole(tmp_path):

@@ -154,7 +154,7 @@ def test_bad_cuts_and_offsets_are_refused_at_set_up(options, params, message, pa
 def test_a_cut_says_how_to_get_the_catalogue_and_one_that_cuts_nothing_needs_none(monkeypatch):
     monkeypatch.setenv("COBAYA_PACKAGES_PATH", "/nowhere")
     cosmology_model({SN: {"z_min": 0.01, "z_max": 3}}, FLAT)
-    with pytest.raises(LoggedError, match="cobaya-install sn.pantheonplus"):
+    with pytest.raises(LoggedError, match=r"cobaya-install sn\.pantheonplus"):
         cosmology_model({SN: {"z_min": 0.1}}, FLAT)
 
 

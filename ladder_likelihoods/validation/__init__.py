@@ -11,6 +11,7 @@ from ladder_likelihoods.plots.files import save_figure
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation import (
     ablations,
+    anchors,
     assumptions,
     baselines,
     dark_energy,
@@ -33,6 +34,7 @@ STUDIES = {
     "ablations": ablations,
     "paper": paper_tables,
     "assumptions": assumptions,
+    "anchors": anchors,
     "check": power,
     "tension": tension,
     "dark_energy": dark_energy,

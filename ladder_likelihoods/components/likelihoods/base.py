@@ -1,7 +1,7 @@
 """What the likelihoods share: their distances, their cuts, and the Gaussian form that most of them have."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,11 @@ from ladder_likelihoods.probes.gaussian import Gaussian, Misfit
 Params = dict[str, float]
 
 
-class DataLikelihood(Component, Likelihood, ABC):
-    """A likelihood whose `_prepare` lists, in `sources`, the distances that it needs."""
+class DataLikelihood(Component, Likelihood):
+    """A likelihood whose `_prepare` lists, in `sources`, the distances that it needs.
+
+    It is no ABC, since Cobaya takes a class as `external` only if it has no metaclass.
+    """
 
     sources: tuple[Distances, ...]
     # These do not change the posterior, or else the checksum sees that they do.
