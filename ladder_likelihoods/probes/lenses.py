@@ -20,7 +20,7 @@ def normal_scores(shape: Array, distance: Array) -> Array:
     return gamma + delta * np.arcsinh((distance - xi) / scale)
 
 
-def _minus_two_log_density(shape: Array, distance: Array) -> Array:
+def _minus_two_log_density(shape: tuple[Array, ...], distance: Array) -> Array:
     """Up to a constant for each row."""
     gamma, delta, xi, scale = shape
     reduced = (distance - xi) / scale
@@ -32,26 +32,27 @@ class LensProbe:
     """The lenses, prepared for fast evaluation. `floor` makes chi-squared 0 at the peak of every density."""
 
     data: Lenses
+    shape: tuple[Array, ...]  # the rows of data.shape, which cost time to part at each step
     floor: float
 
     @classmethod
     def of(cls, data: Lenses) -> "LensProbe":
-        gamma, delta, xi, scale = data.shape
+        gamma, delta, xi, scale = shape = tuple(data.shape)
         # With t = asinh((D - xi) / scale), the peak has delta (gamma + delta t) + tanh t = 0.
         peak = optimize.fixed_point(_newton_step, -gamma / delta, (gamma, delta), method="iteration")
-        return cls(data, float(_minus_two_log_density(data.shape, xi + scale * np.sinh(peak)).sum()))
+        return cls(data, shape, float(_minus_two_log_density(shape, xi + scale * np.sinh(peak)).sum()))
 
     def predict(self, to_lens: Array, to_source: Array, between: Array, mass_sheet: float = 1.0) -> Array:
         """What each row's lens model should have found, from the true angular distances in Mpc.
 
         A mass sheet lambda makes the true D_dt the modelled one over lambda, and leaves D_d as it is.
         """
-        delays = mass_sheet * time_delay_distance(self.data.z_lens, to_lens, to_source, between)
-        return np.where(self.data.delay, delays, to_lens)
+        delays = time_delay_distance(self.data.z_lens, to_lens, to_source, between)
+        return np.where(self.data.delay, delays if mass_sheet == 1 else mass_sheet * delays, to_lens)
 
     def chi2(self, distances: Array) -> float:
         """-2 ln L, over its least value, for the distances of `predict`."""
-        return _minus_two_log_density(self.data.shape, distances).sum() - self.floor
+        return sum(_minus_two_log_density(self.shape, distances).tolist()) - self.floor
 
 
 def _newton_step(t: Array, gamma: Array, delta: Array) -> Array:

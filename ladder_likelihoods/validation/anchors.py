@@ -145,8 +145,8 @@ def anchor_trials(packages: Packages, seed: int, count: int) -> Result:
     found: dict[str, list[Any]] = {name: [] for name in _ANCHORS}
     posteriors = {name: _Posteriors(rng) for name in _ANCHORS}
     with tempfile.TemporaryDirectory() as scratch, silence():
-        for _ in range(count):
-            noise, folder = factor @ rng.standard_normal(len(whole)), Path(scratch)
+        for number in range(count):
+            noise, folder = factor @ rng.standard_normal(len(whole)), Path(scratch, str(number))
             catalogue = replace(whole, m=_TRUTH.magnitude(whole.z) + noise)
             (curve := learn(catalogue.cut(0.01, None), "spline")).save(folder / "curve.npz")
             for name, (shipped, observe) in _ANCHORS.items():
@@ -187,7 +187,7 @@ class _Posteriors:
         names = list(model.parameterization.sampled_params())
         logged = np.array([name == "rdrag" for name in names])
 
-        def at(x: Array) -> tuple[float, float]:
+        def at(x: Array) -> tuple[float, Any]:
             point = np.where(logged, np.exp(x * logged), x)
             found = model.logposterior(point)
             values = dict(
