@@ -149,6 +149,8 @@ def test_tables_of_hosts_are_fitted_as_in_the_distance_network(packages, tmp_pat
     own.sample(frac=1, random_state=0).to_csv(tmp_path / "own.csv", index=False)
     assert_same(measured(data=str(tmp_path / "own.csv")), (-19.282 + 0.1, 0.057))
     ladder_model({HOSTS: {"data": str(tmp_path / "own.csv")}}, SCALE, model="pantheon")
+    with pytest.raises(LoggedError, match="zero point of Pantheon"):
+        ladder_model({HOSTS: {"data": "jagb", "supernovae": str(folder / "supernovae.csv")}}, SCALE, model="pantheon")
 
 
 def test_a_plain_table_shares_only_the_error_of_its_anchor(tmp_path):
@@ -180,6 +182,8 @@ def test_a_stock_hubble_constant_stays_with_a_cosmology_that_derives_its_own():
     likelihoods = {"H0.riess2020": None, CALIBRATION: None}
     model = cosmology_model(likelihoods, params, code="camb", other_theories={LADDER: {"modes": 0}})
     assert chi2s(model, {})["H0.riess2020"] == pytest.approx(((67.36 - 73.2) / 1.3) ** 2, rel=0.02)
+    derived = model.logposterior([], as_dict=True)["derived"]
+    assert (derived["H0"], derived["H0_ladder"]) == pytest.approx((67.36, 73.1), abs=0.3)
 
 
 @pytest.mark.parametrize(

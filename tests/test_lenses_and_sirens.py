@@ -227,3 +227,21 @@ def test_a_bad_table_is_refused(kind, text, message, tmp_path):
     (path := tmp_path / "table.csv").write_text(text + "\n")
     with pytest.raises(ll.InputError, match=message):
         ll.data(path, kind)
+
+
+@pytest.mark.parametrize("kept", [["RXJ1131"], ["J1206", "DES0408"], ["HE0435", "PG1115", "RXJ1131"]])
+def test_some_lenses_give_the_hubble_constant_of_their_samples(kept, packages):
+    """Against a kernel density of the samples, in one cosmology, where D_dt is in proportion to 1 / H0."""
+    folder, H0 = packages.parent / "data/lenses", np.linspace(45, 110, 131)
+    samples, lenses = pd.read_csv(folder / "samples.csv"), pd.read_csv(folder / "redshifts.csv", index_col="name")
+    expected = np.prod(
+        [stats.gaussian_kde(samples[name])(delays(LCDM, *lenses.loc[name]) * 70 / H0) for name in kept], axis=0
+    )
+    options = {"source": "cosmology", "exclude": list(lenses.index.difference(kept))}
+    model = cosmology_model({LENSES: options}, {"H0": free(40, 120), "omegam": 0.3})
+    found = np.exp([model.logpost([value]) for value in H0])
+    (mean, sigma), ours = (
+        (np.average(H0, weights=p), np.cov(H0, aweights=p, bias=True) ** 0.5) for p in (expected, found)
+    )
+    assert ours[0] == pytest.approx(mean, abs=0.1 * sigma)
+    assert ours[1] == pytest.approx(sigma, rel=0.06)

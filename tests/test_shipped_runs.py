@@ -36,6 +36,9 @@ def test_the_main_job_goes_from_the_command_to_a_plot_without_torch(tmp_path):
     ("name", "start", "expected"),
     [
         ("inverse_ladder", {"Mb": -19.4, "rdrag": 147}, {"Mb": (-19.418, 0.015)}),
+        ("cepheid_ladder", {"Mb": -19.25, "rdrag": 136}, {"Mb": (-19.243, 0.030), "rdrag": (135.7, 2.1)}),
+        ("chronometer_ladder", {"Mb": -19.37, "rdrag": 144}, {"rdrag": (143.9, 4.9)}),
+        ("bbn_ladder", {"H0": 68, "omegam": 0.3, "ombh2": 0.022}, {"H0": (68.51, 0.58)}),
         ("theta_bao", {"Mb": -19.25, "rdrag": 145}, {"rdrag": (145.0, 2.6)}),
         ("sn_bao_lcdm", {"H0": 68, "omegam": 0.3, "rdrag": 147}, {"omegam": (0.304, 0.008), "H0": (68.7, 0.46)}),
     ],

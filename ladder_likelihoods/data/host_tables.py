@@ -132,7 +132,7 @@ def _distances(read: Columns, source: str) -> pd.DataFrame:
 
 
 def _supernovae(tables: list[Columns], path: Any, columns: Any) -> tuple[pd.DataFrame, bool]:
-    """The magnitudes, and whether they are the shipped ones."""
+    """The magnitudes, and whether they are the shipped ones, or mostly copies of those."""
     listed = [read for read in tables if read.table.find(_MAGNITUDE.spellings)]
     if listed and (path or len(listed) < len(tables)):
         raise InputError(
@@ -144,7 +144,9 @@ def _supernovae(tables: list[Columns], path: Any, columns: Any) -> tuple[pd.Data
     if path:
         chosen = {role: heading for role, heading in (columns or {}).items() if role in ("m", "m_err")}
         listed = [_open(locate(path, {}, "table of supernovae"), chosen)]
-    return pd.concat(map(_magnitudes, listed)).drop_duplicates(), False
+    rows = pd.concat(map(_magnitudes, listed)).drop_duplicates()
+    pairs = rows.merge(shipped_supernovae(), on="host")
+    return rows, bool(((pairs["m_x"] - pairs["m_y"]).abs() < 1e-3).sum() > len(rows) / 2)
 
 
 def _magnitudes(read: Columns) -> pd.DataFrame:

@@ -19,6 +19,8 @@ from ladder_likelihoods.learn.prior import Prior
 from ladder_likelihoods.learn.settings import SplineSettings
 
 FEWEST_REDSHIFTS = 4
+_DIGITS = 10  # of a redshift. Two readers of one file may differ in the last of 16.
+_SAME_RESIDUAL = 0.06  # mag. A model file rounds them to 0.05.
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,9 @@ class Subsample:
 
     @classmethod
     def of(cls, model: Reconstruction, catalogue: Catalogue, keep: Mask, offsets: Sequence[Offset]) -> "Subsample":
-        """From the model's `catalogue`, where `keep` marks the rows of the model that are to stay."""
+        """From the model's `catalogue`, where `keep` marks the rows of the model in the range that is to stay."""
         catalogue = _own_rows(model, catalogue)
-        kept = catalogue.take(np.flatnonzero(np.isin(catalogue.z, model.trained_z[keep])))
+        kept = catalogue.take(np.flatnonzero(within_cuts(catalogue.z, model.trained_z[keep])))
         basis = basis_after_cuts(model, keep)
         statistics = compress(kept, basis.refined, offsets=_checked_design(kept, offsets))
         roughness = model.provenance["settings"].get("roughness", SplineSettings.roughness)
@@ -88,15 +90,23 @@ def offset_design(z: Array, surveys: Labels, offsets: Sequence[Offset]) -> Array
     return np.reshape([offset.covers(z, surveys) for offset in offsets], (len(offsets), len(z))).T.astype(float)
 
 
-def trained_rows(curve: Reconstruction, catalogue: Catalogue, keep: Mask | slice = slice(None)) -> Mask:
-    """The rows of the catalogue that are the `keep` ones of the curve, by their redshifts and residuals."""
-    inside = np.flatnonzero(np.isin(catalogue.z, curve.trained_z[keep]))
-    z = catalogue.z[inside]
-    rows = pd.DataFrame({"row": inside, "z": z, "found": catalogue.m[inside] - curve.magnitude(z)})
-    pairs = rows.merge(pd.DataFrame({"z": curve.trained_z, "known": curve.trained_residuals}), on="z")
-    # The known residuals are rounded to 0.05 mag, and count from their median.
-    difference = pairs["found"] - rows["found"].median() - pairs["known"]
-    return np.isin(np.arange(len(catalogue)), pairs["row"][difference.abs() < 0.15])
+def trained_rows(curve: Reconstruction, catalogue: Catalogue) -> Mask:
+    """The rows of the catalogue that the curve was trained on, by their redshifts, and if need be their residuals."""
+    z, known_z = catalogue.z.round(_DIGITS), curve.trained_z.round(_DIGITS)
+    inside = np.isin(z, known_z)
+    if inside.sum() <= len(known_z):
+        return inside
+    residuals = catalogue.m[inside] - curve.magnitude(z[inside])
+    rows = pd.DataFrame({"row": np.flatnonzero(inside), "z": z[inside], "residual": residuals - np.median(residuals)})
+    known = pd.DataFrame({"z": known_z, "residual": curve.trained_residuals, "known": True})
+    sides = (side.sort_values("residual") for side in (rows, known))
+    pairs = pd.merge_asof(*sides, on="residual", by="z", direction="nearest", tolerance=_SAME_RESIDUAL)
+    return np.isin(np.arange(len(catalogue)), pairs["row"][pairs["known"].notna()])
+
+
+def within_cuts(z: Array, kept: Array) -> Mask:
+    """The redshifts that lie in the range of the `kept` ones."""
+    return (z.round(_DIGITS) >= kept.min().round(_DIGITS)) & (z.round(_DIGITS) <= kept.max().round(_DIGITS))
 
 
 def rows_from_statistics(model: Reconstruction) -> Catalogue | None:

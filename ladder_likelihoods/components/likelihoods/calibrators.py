@@ -23,7 +23,7 @@ from ladder_likelihoods.data.packages import find_file
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.calibrators import CepheidRows, HostProbe, fit_cepheid_hosts, require_zero_point
 from ladder_likelihoods.probes.gaussian import Misfit
-from ladder_likelihoods.probes.subsample import Subsample, same_statistics, trained_rows
+from ladder_likelihoods.probes.subsample import Subsample, same_statistics, trained_rows, within_cuts
 
 _FARTHEST_HOST = 0.02  # in redshift
 
@@ -123,7 +123,7 @@ class Calibrators(DataLikelihood):
             catalogue = read_catalogue("pantheonplus", z_min=0, packages_path=packages_of(vars(self)))
         except InputError as error:
             raise InputError(f"{need} {error}") from None
-        in_flow = trained_rows(sample.model, catalogue) & np.isin(catalogue.z, sample.curve.trained_z)
+        in_flow = trained_rows(sample.model, catalogue) & within_cuts(catalogue.z, sample.curve.trained_z)
         published = compress(catalogue.take(np.flatnonzero(in_flow)), sample.statistics.basis)
         if not same_statistics(published, sample.curve.statistics, sample.curve):
             raise InputError(

@@ -72,6 +72,7 @@ class LadderDistances(Component):
         at_knots = curve.basis.design(np.expm1(sample.statistics.basis.knots))
         self._mean_flow = np.append(at_knots @ curve.values, sample.offset_means)
         self._flow_modes = np.vstack([at_knots @ curve.modes, sample.offset_modes])[:, : len(self._modes)].copy()
+        self._users_provides = as_list(vars(self).get("provides"))
         self._offers_H0 = self.anchor == "Mb" and curve.z_min == 0
         self._pool = RedshiftPool()
         self._curvature: str | float = 0.0
@@ -103,16 +104,14 @@ class LadderDistances(Component):
                     "from params. To set its prior, use Supernovae with a cosmology."
                 )
         # Until the other theories are known, the curve's H0 goes before any that they derive.
-        self.provides = [name for name in as_list(vars(self).get("provides")) if name != "H0"] + [
-            "H0"
-        ] * self._offers_H0
+        self.provides = [*self._users_provides, "H0"] if self._offers_H0 else self._users_provides
 
     def get_can_provide(self) -> list[str]:
         return [CURVE]
 
     def get_can_provide_params(self) -> list[str]:
         """For likelihoods of H0. It is offered only once Cobaya has given out the columns of the chain."""
-        return [name for name in as_list(vars(self).get("provides")) if name == "H0"]
+        return ["H0"] if "H0" in as_list(vars(self).get("provides")) else []
 
     def get_can_provide_methods(self) -> dict[str, Any]:
         methods = super().get_can_provide_methods()
@@ -145,7 +144,8 @@ class LadderDistances(Component):
                 self.curve.require_anchor("H0")
             require_stock_anchors_reach(provider.model, self)
         others = [theory for theory in provider.model.theory.values() if theory is not self]
-        yields_H0 = self._offers_H0 and any("Hubble" in theory.get_can_provide_methods() for theory in others)
+        rivals = any(_may_have_H0(theory) for theory in others)
+        yields_H0 = self._offers_H0 and rivals and "H0" not in self._users_provides
         self._offers_H0 &= not yields_H0
         if curvature != self._curvature or (yields_H0 and supplier(provider, "H0") is self):
             self._curvature = curvature
@@ -159,7 +159,9 @@ class LadderDistances(Component):
         if draw is None:
             return False
         state[CURVE] = draw
-        state["derived"] = {"H0_ladder": draw.H0, "Mb_ladder": draw.Mb, "q0_ladder": draw.q0, "H0": draw.H0}
+        state["derived"] = {"H0_ladder": draw.H0, "Mb_ladder": draw.Mb, "q0_ladder": draw.q0}
+        if self._offers_H0:  # Cobaya would write it over that of a cosmology
+            state["derived"]["H0"] = draw.H0
         if self._offsets:
             state["derived"].update(
                 zip(self._offsets, self._flow_of(draw)[-len(self._offsets) :].tolist(), strict=True)
@@ -226,3 +228,8 @@ def _mode_names(options: Options, model: Reconstruction) -> list[str]:
     if 0 < count < offsets:
         raise InputError(f"modes: {count} is too few for {offsets} offsets, which take one each. Use `modes: auto`.")
     return [f"ladder_{index}" for index in range(count)]
+
+
+def _may_have_H0(theory: Any) -> bool:
+    """CLASS can derive parameters that it does not list."""
+    return "Hubble" in theory.get_can_provide_methods() or "H0" in theory.get_can_provide_params()
