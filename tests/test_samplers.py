@@ -59,11 +59,11 @@ def test_two_chains_converge_together_and_are_then_protected(mpi, tmp_path):
     assert chains == {path: path.read_bytes() for path in chains}
 
 
-@pytest.mark.parametrize("name", ["planck_inverse_ladder", "planck_bao_grb"])
-def test_a_planck_run_samples_under_mpi_and_resumes(mpi, packages, tmp_path, name):
+def test_a_planck_run_samples_by_mcmc_under_mpi_and_resumes(mpi, packages, tmp_path):
+    name = "planck_bao_grb"
     info, lengths = yaml_load_file(str(shipped("yaml", ".yaml")[name])), []
     for samples, flags in ((1, []), (2, ["--resume"])):
-        info["sampler"]["mcmc"] |= {"max_samples": samples, "seed": 1, "measure_speeds": False}
+        info["sampler"] = {"mcmc": {"max_samples": samples, "seed": 1, "measure_speeds": False, "drag": False}}
         yaml_dump_file(str(tmp_path / f"{name}.yaml"), info, error_if_exists=False)
         mpi("run", f"{name}.yaml", "-o", "out", "-p", packages, *flags)
         lengths.append([np.loadtxt(tmp_path / "out" / f"{name}.{rank}.txt", ndmin=2) for rank in (1, 2)])

@@ -7,9 +7,10 @@ import sys
 import cobaya
 import pytest
 import yaml
-from helpers import CMB, SN, free, laplace
+from helpers import CMB, SN, chi2s, free, laplace
 
 import ladder_likelihoods as ll
+from ladder_likelihoods.components.samplers.minimize import reference_point
 from ladder_likelihoods.files import package_files, shipped
 from ladder_likelihoods.validation.runs import model_of, shipped_run
 
@@ -88,11 +89,18 @@ def test_any_yaml_reader_finds_the_same_numbers(path):
     assert yaml.safe_load(path.read_text()) == cobaya.yaml.yaml_load(path.read_text())
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in shipped("yaml", ".yaml") if not name.startswith(("planck_i", "planck_b"))]
-)
+WITH_SPECTRA = [name for name in shipped("yaml", ".yaml") if name.startswith("planck_") and name != "planck_fast"]
+
+
+@pytest.mark.parametrize("name", WITH_SPECTRA)
+def test_a_run_with_cambs_spectra_starts_near_plancks_best_fit(packages, name):
+    """They are sampled by `ladder validate emulation`. Plik-lite's least chi2 is 584."""
+    model = model_of(shipped_run(name) | {"packages_path": str(packages)})
+    assert 580 < chi2s(model, reference_point(model))["planck_2018_highl_plik.TTTEEE_lite_native"] < 680
+
+
+@pytest.mark.parametrize("name", [name for name in shipped("yaml", ".yaml") if name not in WITH_SPECTRA])
 def test_a_run_samples_under_plain_cobaya(packages, tmp_path, name):
-    """The two runs with CAMB's spectra are tested under MPI."""
     override = {"sampler": {sampler: {"max_samples": 6} for sampler in shipped_run(name)["sampler"]}}
     path = str(shipped("yaml", ".yaml")[name])
     sampler = cobaya.run(path, packages_path=str(packages), output=str(tmp_path / name), override=override)[1]

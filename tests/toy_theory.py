@@ -9,6 +9,7 @@ import numpy as np
 from cobaya import Likelihood, Theory
 
 X = np.linspace(0, 1, 200)
+SCALE = 1.0
 
 
 def spectrum(height, phase, tilt):
@@ -20,18 +21,18 @@ class Wave(Theory):
     fails: str = "False"  # where, as an expression in the parameters
     jump: float = 0.0
     seconds: float = 0.0
+    slow_where: str = "True"
     tally: str | None = None  # a file that gets a line for each call
     hidden: bool = False
 
     def calculate(self, state, want_derived=True, **params):
-        time.sleep(self.seconds)
+        time.sleep(self.seconds * eval(self.slow_where, {}, params))
         if self.tally:
             with Path(self.tally).open("a") as stream:
                 print(os.getpid(), *params.values(), file=stream)
-        if eval(self.fails, params):
+        if eval(self.fails, {}, params):
             return False
-        del params["__builtins__"]
-        self.wave = spectrum(**params) * (1 + self.jump * (params["tilt"] > 0) * np.cos(50 * X))
+        self.wave = SCALE * spectrum(**params) * (1 + self.jump * (params["tilt"] > 0) * np.cos(50 * X))
         state["wave"] = None if self.hidden else self.wave
         state["derived"] = {"top": float(self.wave[15])}
         return True

@@ -27,13 +27,17 @@ def execute(args: Namespace) -> None:
     from ladder_likelihoods.emulator.config import Config
     from ladder_likelihoods.plots.files import save_figure
     from ladder_likelihoods.runs.emulation import emulate, hold_out_figure, hold_out_table
+    from ladder_likelihoods.runs.emulator_verdict import model_with, verdict_on
     from ladder_likelihoods.runs.inputs import read_yaml
 
-    build = emulate(Config.of(read_yaml(path)), folder, args.jobs, not args.quiet)
+    config = Config.of(read_yaml(path))
+    if is_tested := "likelihood" in config.source:
+        model_with(config, config.theory)  # which meets a fault in them before the build
+    build = emulate(config, folder, args.jobs, not args.quiet)
     if build is None:
         return
     build.model.save(args.output)
-    table = hold_out_table(build).text()
+    table = hold_out_table(build).text() + (f"\n{verdict_on(config, args.output)}" if is_tested else "")
     write_text(report, table + "\n")
     save_figure(hold_out_figure(build), [figure])
     print(f"{table}\nWrote {args.output}, {report} and {figure}. The runs in {folder} may now be deleted.")

@@ -54,10 +54,14 @@ class Config:
     @classmethod
     def of(cls, source: Any) -> "Config":
         source = _mapping(
-            source, "An emulator's configuration", ("theory", "params", "products", "runs", "hold_out", "seed")
+            source,
+            "An emulator's configuration",
+            ("theory", "params", "products", "likelihood", "runs", "hold_out", "seed"),
         )
         if len(_mapping(source.get("theory"), "theory")) != 1:
             raise InputError("`theory` must name one Cobaya theory, such as camb or classy.")
+        if "likelihood" in source:
+            _mapping(source["likelihood"], "likelihood")
         box, fixed = _parameters(_mapping(source.get("params"), "params"))
         products = _mapping(source.get("products"), "products", ("Cl", "Pk_grid", "Pk_interpolator", "derived"))
         cl = _mapping(products["Cl"], "Cl", SPECTRA) if "Cl" in products else {}

@@ -14,6 +14,7 @@ from ladder_likelihoods.validation import (
     assumptions,
     baselines,
     dark_energy,
+    emulation,
     emulator,
     injection,
     paper_tables,
@@ -37,10 +38,11 @@ STUDIES = {
     "tension": tension,
     "dark_energy": dark_energy,
     "emulator": emulator,
+    "emulation": emulation,
     "sampler": sampler,
 }
-# These two need Planck's data, so they run only by name.
-DEFAULT_STUDIES = [name for name in STUDIES if name not in ("emulator", "sampler")]
+# These need Planck's data, so they run only by name.
+DEFAULT_STUDIES = [name for name in STUDIES if name not in ("emulator", "emulation", "sampler")]
 _LIBRARIES = ("numpy", "scipy", "torch", "scikit-learn", "cobaya", "camb")
 
 

@@ -5,8 +5,9 @@ base:
   likelihood:
     ladder_likelihoods.BAOCalibration:
   params:
-    H0: {prior: {min: 40, max: 100}, ref: 70}
-    rdrag: {prior: {min: 100, max: 200}, ref: 142}
+    # Flat in ln H0, as a flat prior on M_B is.
+    H0: {prior: {dist: loguniform, a: 40, b: 100}, ref: 70}
+    rdrag: {prior: {dist: loguniform, a: 100, b: 200}, ref: 142}
   sampler:
     # These fix a mean to 0.03 sigma and an error to 3%.
     ladder_likelihoods.Adaptive: {effective_samples: 1000}
@@ -27,7 +28,7 @@ axes:
     Pantheon: {theory.LadderDistances.model: pantheon}
     Union3: {theory.LadderDistances.model: union3}
     Union3.1: {theory.LadderDistances.model: union31}
-    DES-Dovekie: {theory.LadderDistances.model: des_dovekie}
+    DES-Dovekie: {theory.LadderDistances.model: des_dovekie, likelihood.BAOCalibration.z_max: 1.27}
   BAO:
     DESI DR2: {likelihood.BAOCalibration.data: desi_dr2}
     SDSS DR16: {likelihood.BAOCalibration.data: sdss_dr16}

@@ -96,6 +96,16 @@ def solve_emulated(
     return solution._replace(findings=found)
 
 
+def rows_with(model: Any, theories: SlowTheories, points: Array, products_at: Callable[[Array], Array]) -> Array:
+    """As `rows_at`, with these products in place of the slow theories' own."""
+    rows = np.empty((len(points), row_length(model)))
+    with internals.standing_in(model, theories.names) as states:
+        for row, point in zip(rows, points, strict=True):
+            states |= theories.layout.products(products_at(point))
+            row[:] = rows_at(model, point[None])[0]
+    return rows
+
+
 class _SlowModel:
     """What `learn` needs of a Cobaya model."""
 
@@ -140,8 +150,8 @@ class _SlowModel:
             radii, votes = emulator.region.radius(points), emulator.votes(points)
             allowed = (radii < (FENCE if math.isinf(reach) else math.inf)) & (votes > 0.5 * final)
             rows = np.full((len(points), row_length(self._model)), -np.inf)
-            with np.errstate(over="ignore"):
-                rows[allowed] = self._rows(points[allowed], emulator)
+            with np.errstate(over="ignore"), internals.silence():  # of likelihoods that reject a wild guess
+                rows[allowed] = rows_with(self._model, self._theories, points[allowed], emulator)
             rows[:, self.terms - 1] -= 0.5 * (radii / reach) ** 2
             return rows
 
@@ -153,14 +163,6 @@ class _SlowModel:
         found.rows[:, self.terms - 1] += 0.5 * (emulator.region.radius(found.points) / reach) ** 2
         return found
 
-    def _rows(self, points: Array, products_at: Callable[[Array], Array]) -> Array:
-        rows = np.empty((len(points), row_length(self._model)))
-        with internals.standing_in(self._model, self._theories.names) as states:
-            for row, point in zip(rows, points, strict=True):
-                states |= self._theories.layout.products(products_at(point))
-                row[:] = rows_at(self._model, point[None])[0]
-        return rows
-
     def _require_whole_products(self, calls: list[Call]) -> None:
         """The numbers that were kept of a call must give the likelihoods that the call itself gave."""
         for point, real, products in calls:
@@ -168,7 +170,7 @@ class _SlowModel:
                 continue
             try:
                 with internals.silence():
-                    row = self._rows(point[None], lambda _: products.copy())[0]  # noqa: B023
+                    row = rows_with(self._model, self._theories, point[None], lambda _: products.copy())[0]  # noqa: B023
             except Exception:  # a likelihood that misses a product may raise anything
                 row = np.full(len(real), np.nan)
             if not np.allclose(row[: self.terms], real[: self.terms], rtol=1e-3, atol=0.02):

@@ -22,13 +22,16 @@ class UnitPrior:
     def __init__(self, model: Any):
         self._model, self._pdfs = model, model.prior.pdf
         kinds = np.array([pdf.dist.name for pdf in self._pdfs])
-        self.flat, self._others = kinds == "uniform", np.flatnonzero(~np.isin(kinds, ("uniform", "norm")))
+        self._others = np.flatnonzero(~np.isin(kinds, ("uniform", "loguniform", "norm")))
+        self.flat, self._logarithmic = np.isin(kinds, ("uniform", "loguniform")), kinds == "loguniform"
         self._low, self._high = model.prior.bounds().T
         ends = [(pdf.mean(), pdf.std()) if pdf.dist.name == "norm" else (0, 0) for pdf in self._pdfs]
-        self._origin, self._scale = np.where(self.flat, (self._low, self._high - self._low), np.transpose(ends))
+        low, high = np.log(bounds := model.prior.bounds().T.copy(), where=self._logarithmic, out=bounds)
+        self._origin, self._scale = np.where(self.flat, (low, high - low), np.transpose(ends))
 
     def parameters(self, points: Array) -> Array:
         values = self._origin + self._scale * np.where(self.flat, special.ndtr(points), points)
+        np.exp(values, where=self._logarithmic, out=values)
         for index in self._others:
             values[:, index] = self._pdfs[index].ppf(special.ndtr(points[:, index].clip(-_FARTHEST, _FARTHEST)))
         return values.clip(self._low, self._high)

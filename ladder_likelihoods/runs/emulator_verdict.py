@@ -1,0 +1,52 @@
+"""What a built emulator's errors do to the posterior of the likelihoods that its configuration names."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ladder_likelihoods.components import internals
+from ladder_likelihoods.components.samplers.evaluation import AcrossCores, rows_at
+from ladder_likelihoods.components.samplers.posterior import solve
+from ladder_likelihoods.emulator.config import Config
+from ladder_likelihoods.emulator.verdict import TEST_SAMPLES, TOLERANCE, Verdict
+from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.runs.advice import advising, building
+
+_EFFECTIVE_SAMPLES = 300
+
+
+def model_with(config: Config, theory: dict[str, Any]) -> Any:
+    """The configuration's likelihoods on this theory, with flat priors over the box."""
+    priors = {
+        name: {"prior": {"dist": "loguniform", "a": low, "b": high} if name in config.box.logarithmic else [low, high]}
+        for name, (low, high) in config.box.ranges.items()
+    }
+    info = {"theory": theory, "likelihood": config.source["likelihood"], "params": priors | config.fixed}
+    with advising(), building(), internals.silence():
+        return internals.build_model(internals.with_defaults(info))
+
+
+def verdict_on(config: Config, file: Path) -> str:
+    """From fresh calls of the real theory at samples of the emulated posterior."""
+    rng = np.random.default_rng(config.seed)
+    try:
+        emulated = model_with(config, {"ladder_likelihoods.Emulator": {"model": str(file), "error_modes": 0}})
+        with internals.silence():
+            weights, points, rows, covariance, _ = solve(
+                emulated, partial(rows_at, emulated), _EFFECTIVE_SAMPLES, rng, rough=True
+            )
+    except InputError as error:
+        return f"PROBLEM: The emulator cannot serve these likelihoods. {error}"
+    real, chosen = model_with(config, config.theory), rng.choice(len(points), TEST_SAMPLES, p=weights / weights.sum())
+    with internals.silence(), AcrossCores(real) as evaluate:
+        truth = evaluate(points[chosen])
+    terms = len(real.prior) + len(real.likelihood)
+    errors = -2 * (truth[:, :terms] - rows[chosen, :terms]).sum(axis=1)
+    if not np.isfinite(errors).all():
+        return "PROBLEM: The real theory fails at some samples of the emulated posterior. Narrow the ranges."
+    pulls = (points[chosen] - np.average(points, axis=0, weights=weights)) / np.sqrt(covariance.diagonal())
+    verdict = Verdict.of(errors, pulls, list(real.parameterization.sampled_params()), np.zeros((len(errors), 0)))
+    advice = f" PROBLEM: It fails the test of {TOLERANCE} r.m.s. Give it more runs, or narrower ranges."
+    return f"On the posterior of {', '.join(real.likelihood)}: {verdict}{advice * (not verdict.passes())}"

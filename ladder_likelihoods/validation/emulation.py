@@ -1,0 +1,166 @@
+"""Adaptive's emulation of CAMB and CLASS during a run, against the real codes. This needs both, and Planck's data."""
+
+import logging
+import math
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from getdist.chains import WeightedSamples
+
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.components import internals
+from ladder_likelihoods.components.internals import Info
+from ladder_likelihoods.components.samplers.calls import CALLS, Calls
+from ladder_likelihoods.components.samplers.emulation import SlowTheories, rows_with, slow_theories
+from ladder_likelihoods.emulator.local import Call, LocalEmulator, Region
+from ladder_likelihoods.emulator.verdict import Verdict
+from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.runs import result as results
+from ladder_likelihoods.runs.inputs import read_input
+from ladder_likelihoods.runs.run import run
+from ladder_likelihoods.text_tables import TextTable
+from ladder_likelihoods.validation.runs import flat
+from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
+
+_FURTHER, _CHAIN = 100, 4000  # samples by the real theory; rows of the chain by mcmc
+_SHIPPED = [f"planck_{name}" for name in ("w0wa", "mnu", "nnu", "omk", "bao_grb", "inverse_ladder")]
+_PLANCK_ALONE = {"likelihood.BAO": None, "likelihood.Supernovae": None}
+# 5 sigma from the peak in each parameter, with no hint of their widths.
+_FAR = {"theta_MC_100": 1.0425, "ombh2": 0.0219, "omch2": 0.1215, "logA": 3.13, "ns": 0.952, "tau": 0.1}
+_CLASS = {
+    "theory": {"classy": {"path": "global", "extra_args": {"N_ncdm": 1, "m_ncdm": 0.06, "N_ur": 2.0308}}},
+    "params": {
+        "H0": flat(40, 100, 67.5, 0.2),
+        "omega_b": flat(0.005, 0.1, 0.0224, 1e-4),
+        "omega_cdm": flat(0.01, 0.99, 0.119, 5e-4),
+        "ln_A_s_1e10": flat(1.61, 3.91, 3.05, 0.005),
+        "n_s": flat(0.8, 1.2, 0.965, 0.002),
+        "tau_reio": flat(0.01, 0.8, 0.055, 0.003),
+        "Omega_m": None,
+    },
+}
+CASES: dict[str, tuple[str, Info]] = {name: (name, {}) for name in _SHIPPED} | {
+    "a start 5 sigma away": (
+        "planck_bao_grb",
+        {
+            f"params.{name}.{key}": value
+            for name, ref in _FAR.items()
+            for key, value in (("ref", ref), ("proposal", None))
+        },
+    ),
+    "CLASS, in H0": ("planck_nnu", _CLASS),
+    "curvature from Planck alone": ("planck_omk", _PLANCK_ALONE),
+}
+
+
+def jobs(plan: Plan) -> dict[Any, Job]:
+    """Each run uses every core, so give `ladder validate` -j 1."""
+    found = {name: partial(case, plan.packages, name) for name in (["planck_bao_grb"] if plan.quick else CASES)}
+    return found | {"planck_fast": partial(_shipped_emulator, plan.packages)}
+
+
+def case(packages: Packages, name: str) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        info = read_input(*CASES[name], {"debug": logging.ERROR})[1]
+        result = run(info, seed=0, output=folder, packages_path=packages.path)
+        return {"seconds": time.perf_counter() - started} | checked(result, with_mcmc=name in _SHIPPED)
+
+
+def checked(result: results.Result, with_mcmc: bool) -> Result:
+    """Further calls of the real theory at the run's samples, and the calls that mcmc would need."""
+    model, posterior, rng = result.record.model(), result.posterior, np.random.default_rng(1)
+    points, rows = posterior.table[result.record.sampled].to_numpy(), posterior.draw_rows(_FURTHER)
+    theories = slow_theories(model, True, rng)
+    assert theories and result.root
+    with internals.silence(), Calls(model, *theories[:3], Path(f"{result.root}{CALLS}"), None) as calls:
+        learnt, first = list(calls.made), calls(points[rows[:4]])  # which start the workers
+        started = time.perf_counter()
+        real = np.array([call.row for call in first + calls(points[rows[4:]])])
+        each = (time.perf_counter() - started) / (_FURTHER - 4)
+    terms = len(model.prior) + len(model.likelihood)
+    errors = -2 * (real[:, :terms].sum(axis=1) + posterior.table["minuslogpost"].to_numpy()[rows])
+    pulls = (points[rows] - posterior.weights @ points) / np.sqrt(posterior.covariance.diagonal())
+    further = Verdict.of(errors, pulls, result.record.sampled, np.zeros((len(rows), 0)))
+    return _moments(result) | {
+        "calls": result.theory_calls,
+        "theory_seconds": each * (result.theory_calls or 0),
+        "own": result.emulator_test.rms if result.emulator_test else math.nan,
+        "rms": further.rms,
+        "shift": max(map(abs, further.shifts.values())),
+        "problems": "; ".join(result.marks),
+        "mcmc": _mcmc_calls(result, theories, learnt) if with_mcmc else math.nan,
+    }
+
+
+def _mcmc_calls(result: results.Result, theories: SlowTheories, learnt: list[Call]) -> float:
+    """For 2000 effective samples, with the true covariance, no burn-in, and no charge for CAMB's fast parameters."""
+    model, posterior, names = result.record.model(), result.posterior, result.record.sampled
+    points, rng = posterior.table[names].to_numpy(), np.random.default_rng(0)
+    region = Region.of(np.isin(names, internals.sampled_inputs(model, theories.names)), points, posterior.weights)
+    emulator = LocalEmulator.of(learnt, region, theories.layout.quantities, rng)
+    costly = region.slow & ~np.isin(names, ("logA", "ns"))
+    order = np.argsort(~costly, kind="stable")
+    # As in Cobaya (Lewis 2013): a step along a later column of this factor leaves the earlier parameters alone.
+    factor = np.linalg.cholesky(posterior.covariance[np.ix_(order, order)])[np.argsort(order)]
+    terms, count = len(model.prior) + len(model.likelihood), int(costly.sum())
+
+    def log_p(point: Array) -> float:
+        return float(rows_with(model, theories, point[None], emulator)[0, :terms].sum())
+
+    point = points[posterior.weights.argmax()]
+    value, chain = log_p(point), []
+    with internals.silence():
+        for _ in range(_CHAIN):
+            for block in (factor[:, :count], *[factor[:, count:]] * 3):
+                trial = point + block @ rng.standard_normal(block.shape[1]) * 2.4 / math.sqrt(block.shape[1])
+                if (new := log_p(trial)) + rng.exponential() > value:
+                    point, value = trial, new
+            chain.append(point[region.slow])
+    samples = WeightedSamples(samples=np.array(chain), min_weight_ratio=-1)
+    return 2000 * _CHAIN / min(map(samples.getEffectiveSamples, range(int(region.slow.sum()))))
+
+
+def _moments(result: results.Result) -> Result:
+    names = [name for name in (*_FAR, "H0", "omegam", "rdrag") if result.posterior.column(name)]
+    return {
+        "moments": [result.posterior.moments(result.posterior.table[result.posterior.column(name)]) for name in names]
+    }
+
+
+def _shipped_emulator(packages: Packages) -> Result:
+    return _moments(
+        run("planck_fast", {"sampler.Adaptive.effective_samples": 8000}, seed=0, packages_path=packages.path)
+    )
+
+
+def report(results: Results) -> Report:
+    rows, gaps = [], []
+    for name, r in results.items():
+        if name not in CASES:
+            continue
+        times = [f"{r['seconds']:.0f}", f"{r['seconds'] / r['theory_seconds']:.2f}"]
+        fewer = "" if math.isnan(r["mcmc"]) else f"{r['mcmc'] / r['calls']:.0f}"
+        rows.append(
+            [
+                name,
+                str(r["calls"]),
+                fewer,
+                *times,
+                f"{r['own']:.2f}",
+                f"{r['rms']:.2f}",
+                f"{r['shift']:.3f}",
+                r["problems"],
+            ]
+        )
+        if CASES[name][0] == "planck_bao_grb":
+            (mean, _), (reference, sigma) = r["moments"].T, results["planck_fast"]["moments"].T
+            gaps.append(f"{np.abs((mean - reference) / sigma).max():.2f} sigma in {name}")
+    headings = ["run", "calls", "times fewer than mcmc", "seconds", "over those of its calls", "its own test"]
+    headings += [f"r.m.s. at {_FURTHER} more", "largest shift", "problems"]
+    note = f"Errors are in chi2, and shifts in sigma. The means differ from planck_fast's by at most {', '.join(gaps)}."
+    return Report([TextTable("Slow theories, emulated during the run", headings, rows, note)])
