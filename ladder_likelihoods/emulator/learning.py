@@ -65,20 +65,22 @@ class Learnt(NamedTuple):
 def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: float = math.inf) -> Learnt:
     """From the calls that have been made, of which one at least has worked. `steps` are first guesses at each sigma."""
     size = int(model.slow.sum())
+    enough = round(0.9 * (size + 1) * (size + 2))  # for a quadratic through noisy calls
     region, reach = _first_region(model, steps)
     errors: list[float] = []  # of each round that had enough calls for a quadratic
     verdict, is_edge_known = None, True
     while True:
         emulator = LocalEmulator.of(model.calls, region, model.quantities, rng)
         known, best = len(emulator.surrogate.design), _best(model, model.calls)
-        is_ripe = math.isinf(reach) and known >= 0.85 * (size + 1) * (size + 2)
+        is_ripe = math.isinf(reach) and known >= enough
         is_stuck = len(errors) > _PATIENCE and min(errors[-_PATIENCE:]) > 0.85 * min(errors[:-_PATIENCE])
         is_last = len(model.calls) + TEST_SAMPLES + _FAR_SAMPLES + known / 3 > MOST_CALLS or is_stuck
-        final = is_last or (is_ripe and is_edge_known and verdict is not None and verdict.rms < 0.6)
+        final = is_last or (is_ripe and is_edge_known and verdict is not None and verdict.rms < 1)
         samples = model.sample(emulator, best.point, reach, final)
         if len(model.calls) >= most_calls:
             return Learnt(samples, None, "")
-        count = size + 4 if math.isfinite(reach) else max(size + 4, known // 2 if known < 100 else known // 4)
+        is_settled = math.isinf(reach) and verdict is not None and verdict.rms < 3
+        count = max(size + 4, math.isinf(reach) * known // 3, is_settled * (enough + 2 - known))
         fair, far = (TEST_SAMPLES, _FAR_SAMPLES) if final else (count // 2, count - count // 2)
         chosen = _choose(samples, emulator, model.calls, fair, far, rng)
         calls = model.call(samples.points[chosen])

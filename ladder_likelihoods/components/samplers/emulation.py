@@ -41,7 +41,7 @@ def slow_theories(model: Any, whatever_their_speed: bool, rng: np.random.Generat
         return None
     point, calls = reference_point(model), 0
     for attempt in range(_MOST_TRIES):
-        calls += model.logprior(point) > -math.inf
+        calls += int(model.logprior(point) > -math.inf)
         with internals.timing(model, others) as seconds:
             row = rows_at(model, point[None])[0]
         if row[0] > -math.inf:
