@@ -22,6 +22,7 @@ from ladder_likelihoods.validation.runs import model_of
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SNIPPET = re.compile(r"(?:<!-- (add to|save): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+NUMBER = re.compile(r"[-+]?\d+\.\d+")
 PLIK = {"planck_2018_highl_plik.TTTEEE_lite_native": None}
 USERS_RUNS = {
     "camb": {"theory": THEORIES["camb"], "likelihood": {"bao.desi_dr2": None}, "params": PLANCK},
@@ -36,7 +37,7 @@ USERS_RUNS = {
         "params": PLANCK | {"As": 2.1e-9, "ns": 0.96, "tau": 0.05},
     },
 }
-SHORTER = {"train": ["--method", "spline"], "emulate": ["-j", "1"]}
+SHORTER = {"train": ["--method", "spline"], "emulate": ["-j", "1"], "grid": ["-j", "1"]}
 # These set up an environment or run a long study. scripts/check_installs and the benchmarks have them.
 NOT_HERE = (
     "#",
@@ -59,28 +60,45 @@ def run_line(line, ladder):
         assert build_parser().parse_args(words[1:]).command == words[1]
     else:
         assert words[0] == "ladder"
-        status, _, errors = ladder(*words[1:], *SHORTER.get(words[1], []))
+        status, output, errors = ladder(*words[1:], *SHORTER.get(words[1], []))
         assert status == 0, errors
+        return output
+    return ""
+
+
+def assert_shown(expected, printed):
+    """Each line of a result in the manual was printed, to within 4% and a few units of each number's last digit."""
+
+    def split(line):
+        return NUMBER.sub("#", line).split(), NUMBER.findall(line)
+
+    def is_near(found, shown):
+        return abs(float(found) - float(shown)) <= min(0.04 * abs(float(shown)), 0.3) + 3 * 0.1 ** len(shown.split(".")[1])
+
+    for words, numbers in map(split, expected.splitlines()):
+        lines = [found for same, found in map(split, printed.splitlines()) if same == words]
+        assert any(all(map(is_near, found, numbers)) for found in lines), (words, numbers, printed)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name)
-def test_the_snippets_of_a_page_run(page, ladder, packages, monkeypatch):
+def test_the_snippets_of_a_page_run(page, ladder, packages, monkeypatch, capsys):
     monkeypatch.setenv("COBAYA_PACKAGES_PATH", str(packages))
     shutil.copy(packages.parent / "data/quasars/lusso2020.txt", ".")
-    namespace = {}
+    namespace, printed = {}, ""
     for action, target, language, text in SNIPPET.findall(page.read_text()):
         if action == "save":
             Path(target).write_text(text)
         elif language == "python":
             exec(text, namespace)
+            printed = capsys.readouterr().out
+        elif language == "text":
+            assert_shown(text, printed)
         elif language == "yaml":
             model = model_of(recursive_update(USERS_RUNS[target] if target else {}, yaml_load(text)))
             assert np.isfinite(model.logpost(model.prior.reference(random_state=np.random.default_rng(0))))
         else:
             assert language == "bash"
-            for line in text.splitlines():
-                if not line.startswith(NOT_HERE):
-                    run_line(line, ladder)
+            printed = "".join(run_line(line, ladder) for line in text.splitlines() if not line.startswith(NOT_HERE))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
