@@ -55,9 +55,9 @@ def test_the_curve_leaves_the_standard_names_to_the_cosmology():
 def test_no_helper_becomes_a_product():
     model = cosmology_model({CALIBRATION: None, CC: None, GRB: None, CMB: None}, PLANCK, other_theories=CURVE)
     products = {name for component in model.components for name in component.get_can_provide_methods()}
-    distances = {"Hubble", "angular_diameter_distance", "comoving_radial_distance"}
+    distances = {"Hubble", "angular_diameter_distance", "angular_diameter_distance_2", "comoving_radial_distance"}
     ours = {f"ladder_{name}" for name in (*distances, "magnitude", "luminosity_distance")}
-    assert products == distances | ours | {"angular_diameter_distance_2", "Omega_b", "Omega_cdm", "Omega_nu_massive"}
+    assert products == distances | ours | {"Omega_b", "Omega_cdm", "Omega_nu_massive"}
 
 
 @pytest.mark.parametrize("code", ["background", "camb", "classy"])

@@ -202,3 +202,5 @@ def test_a_run_that_sets_none_of_these_options_is_recorded_as_older_chains_were(
     updated = cobaya.input.update_info(shipped_run("bao_calibration"))
     assert not {"z_min", "offsets", "catalogue"} & set(updated["theory"][LADDER])
     assert "per_bin" not in updated["likelihood"][CALIBRATION]
+    with pytest.raises(LoggedError, match=r"did you mean.* 'z_min'"):
+        cobaya.input.update_info({"likelihood": {SN: {"zmin": 0.1}}})

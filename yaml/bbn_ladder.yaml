@@ -7,12 +7,12 @@ likelihood:
 
 params:
   H0:
-    prior: {min: 40, max: 100}
+    prior: {min: 50, max: 100}
     ref: {dist: norm, loc: 68.5, scale: 0.2}
     proposal: 0.3
     latex: H_0
   omegam:
-    prior: {min: 0.1, max: 0.9}
+    prior: {min: 0.15, max: 0.9}
     ref: {dist: norm, loc: 0.298, scale: 0.003}
     proposal: 0.005
     latex: \Omega_\mathrm{m}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from difflib import get_close_matches
 from typing import Any
 
 from cobaya.log import LoggedError
@@ -41,8 +42,10 @@ class Component(Theory):
     @classmethod
     def get_modified_defaults(cls, defaults: dict[str, Any], input_options: Options | None = None) -> dict[str, Any]:
         options = {**defaults, **(input_options or {})}
+        misspelt = [str(name) for name in options if name not in defaults]
         for name in set(cls._unless_set) - set(input_options or ()):
-            defaults.pop(name, None)
+            if not get_close_matches(name, misspelt, cutoff=0.8):  # Cobaya suggests only those that it sees
+                defaults.pop(name, None)
         # Cobaya would bury an error here inside its own; `initialize` meets it again and reports it plainly.
         with suppress(InputError):
             content = cls.read(options)

@@ -15,6 +15,9 @@ _ADVICE = {
         "The hosts measure Mb: add it under `params`, such as {prior: {min: -20, max: -18.5}}, with LadderDistances or "
         "with Supernovae and use_abs_mag: true."
     ),
+    r"Requirement ladder_\S+ of \S*(TimeDelayLenses|AbsoluteDistances)": (
+        "Add ladder_likelihoods.LadderDistances under `theory`, or give that likelihood `source: cosmology`."
+    ),
     r"Requirement ladder_": "Add ladder_likelihoods.LadderDistances under `theory`.",
     r"Requirement H0 of": "The anchor is missing: add H0 under `params`, with a prior or a value.",
     r"Requirement rdrag of": "Add rdrag under `params`, such as {prior: {min: 100, max: 200}}, or compute it.",

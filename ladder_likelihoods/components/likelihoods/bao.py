@@ -57,6 +57,8 @@ class _BAOLikelihood(GaussianLikelihood):
 
     @classmethod
     def _parameters(cls, options: Options, content: BAOData) -> dict[str, Any]:
+        if options.get("per_bin") not in (None, True, False):
+            raise InputError(f"per_bin must be true or false, not {options['per_bin']!r}.")
         if not options.get("per_bin"):
             return {}
         bins, entries = BinHorizons.of(BAOProbe.of(content).data), {}
