@@ -262,3 +262,12 @@ def test_a_bad_row_of_hosts_is_named(rows, message, tmp_path):
     )
     with pytest.raises(ll.InputError, match=message):
         ll.data(path, "hosts")
+
+
+def test_a_misspelt_group_does_not_lose_its_shared_error(tmp_path):
+    rows = "host,mu,mu_err,source\nN4258,29.4,0.05,CCHP\nM101,29.1,0.05,cchp\nN1365,31.3,0.05,{}\n"
+    (path := tmp_path / "hosts.csv").write_text(rows.format("CCHP"))
+    assert ll.data(path, "hosts").covariance[0, 1] == pytest.approx(0.05**2 + 0.032**2)
+    path.write_text(rows.format("CHP"))
+    with pytest.raises(ll.InputError, match="line 4: host = 'N1365' has no row of N4258"):
+        ll.data(path, "hosts")

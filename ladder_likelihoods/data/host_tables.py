@@ -15,7 +15,7 @@ from ladder_likelihoods.data.covariance import Covariance, require_few_points
 from ladder_likelihoods.data.dataset import Origin
 from ladder_likelihoods.data.galaxies import MASER_HOST, galaxy_name
 from ladder_likelihoods.data.hosts import CEPHEIDS, Hosts, hosts_kept, read_cepheids
-from ladder_likelihoods.data.io.table import Table
+from ladder_likelihoods.data.io.table import Table, fold
 from ladder_likelihoods.data.io.table_files import read_table
 from ladder_likelihoods.data.outliers import find_outliers, linear_pulls
 from ladder_likelihoods.errors import InputError, unknown
@@ -123,12 +123,17 @@ def _distances(read: Columns, source: str) -> pd.DataFrame:
     table.refuse(heading, off_anchor, f"is not the maser distance of {MASER_HOST}, {_MASER_MODULUS}")
     rows = pd.DataFrame({"host": hosts, "mu": moduli, "error": read.errors(_MODULUS, errors, None)})
     read.refuse_tiny_errors(errors[0], rows["error"].to_numpy(), _TINY_ERROR)
-    method, team = (table.text(found) if (found := table.find([name])) else "" for name in ("method", "source"))
+    labels = [table.find([name]) for name in ("method", "source")]
+    method, team = ([fold(text) for text in table.text(found).tolist()] if found else "" for found in labels)
     rows = rows.assign(method=method, team=team, place=[f"{table.source}, {table.unit} {n}" for n in table.lines])
     rows["group"] = (rows["method"] + " " + rows["team"]).replace(" ", table.source)
+    if (anchors := hosts == MASER_HOST).any():
+        loose = ~rows["group"].isin(rows["group"][anchors]).to_numpy()
+        fault = f"has no row of {MASER_HOST} with its method and source, though others do, so it would share no error"
+        table.refuse(table.require(_HOST, "the host galaxy"), loose, fault)
     if table.find(_MAGNITUDE.spellings):  # a host is listed once for each of its supernovae
         rows = rows.drop_duplicates(["group", "host", "mu", "error"])
-    return rows[rows["team"] == "CCHP"] if source == "cchp_trgb" else rows
+    return rows[rows["team"] == "cchp"] if source == "cchp_trgb" else rows
 
 
 def _supernovae(tables: list[Columns], path: Any, columns: Any) -> tuple[pd.DataFrame, bool]:

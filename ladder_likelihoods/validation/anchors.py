@@ -26,6 +26,7 @@ from ladder_likelihoods.data.lenses import read_lenses
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.parameters import CURVE_MODE
 from ladder_likelihoods.probes.calibrators import CepheidRows, fit_cepheid_hosts
 from ladder_likelihoods.probes.subsample import Subsample
 from ladder_likelihoods.runs.advice import advising
@@ -202,10 +203,14 @@ class _Posteriors:
                 logged, 0.01, [entry["proposal"] for entry in model.parameterization.sampled_params_info().values()]
             )
             self._factor = _error_factor(lambda x: at(x)[0], self._start, steps)
-        centre, axes = self._start, self._factor.T
+        # Each mock's modes count from its own mean curve, so the first one's may be far off.
+        modes = np.array([bool(CURVE_MODE.fullmatch(name)) for name in names])
+        centre, axes = max(self._start, self._start * ~modes, key=lambda x: at(x)[0]), self._factor.T
         for _ in range(_NEWTON_STEPS):
             slope = np.array([at(centre + 0.1 * axis)[0] - at(centre - 0.1 * axis)[0] for axis in axes]) / 0.2
-            centre = centre + slope @ axes / max(1, np.linalg.norm(slope) / 10)
+            slope = np.nan_to_num(slope, posinf=10, neginf=-10)
+            step = slope @ axes / max(1, np.linalg.norm(slope) / 10)
+            centre = max((centre + step / 2**halvings for halvings in range(4)), key=lambda x: at(x)[0])
             if np.linalg.norm(slope) < 0.3:
                 break
         normals = _WIDER * self._rng.standard_normal((_DRAWS // 2, len(names)))
