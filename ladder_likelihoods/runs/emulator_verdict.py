@@ -14,7 +14,7 @@ from ladder_likelihoods.emulator.verdict import TEST_SAMPLES, TOLERANCE, Verdict
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.runs.advice import advising, building
 
-_EFFECTIVE_SAMPLES = 300
+_EFFECTIVE_SAMPLES = 600
 
 
 def model_with(config: Config, theory: dict[str, Any]) -> Any:

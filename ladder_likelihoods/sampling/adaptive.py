@@ -13,6 +13,7 @@ from ladder_likelihoods.sampling.target import Draws, Target
 
 # It gives up at this many evaluations for each effective sample, where mcmc would do as well.
 _MOST_COST = 200
+_MOST_ROUGH = 10_000  # evaluations
 _AGREEMENT = 4.0  # sigma of the Monte Carlo error, for the worst of all the numbers compared
 STOPPED = "it stopped at max_samples"
 
@@ -34,9 +35,13 @@ def sample_posterior(
     start: Array | None = None,
     most_draws: float = math.inf,
     report: Callable[[float], None] = lambda effective: None,
+    rough: bool = False,
 ) -> Outcome:
-    """Weighted samples and the evidence. `report` is told, after each round, what the draws are worth so far."""
-    search, *streams = rng.spawn(3)
+    """Weighted samples and the evidence. `report` is told, after each round, what the draws are worth so far.
+
+    If `rough` draws will do, there is one replica, and it soon gives up.
+    """
+    search, *streams = rng.spawn(2 if rough else 3)
     peaks = find_peaks(target, start, search)
     # A little more than half each, since the two may have unequal weights, and those are later rounded.
     proposal = first_proposal(target, peaks)
@@ -50,14 +55,14 @@ def sample_posterior(
         draws = [replica.draws for replica in replicas]
         report(sum(min(part.effective, effective_samples / 2) for part in draws))
         if all(replica.settled for replica in replicas):
-            if _agree(*draws):
+            if rough or _agree(*draws):
                 return _outcome(draws, failure)
             unsettled = "its two replicas did not agree"
             for one, other in (replicas, replicas[::-1]):
                 one.learn_from(other)
         if any(replica.stopped for replica in replicas):
             return _outcome(draws, STOPPED)
-        if failure or target.evaluations > _MOST_COST * max(effective_samples, 1000):
+        if failure or target.evaluations > (_MOST_ROUGH if rough else _MOST_COST * max(effective_samples, 1000)):
             return _outcome(draws, failure or unsettled)
 
 

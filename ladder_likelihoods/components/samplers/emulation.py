@@ -24,7 +24,7 @@ from ladder_likelihoods.sampling.adaptive import STOPPED
 _SLOW = 0.05  # seconds for a call
 _MOST_PARAMETERS = 16
 _MOST_TRIES = 200  # at a first point where the posterior is not zero
-_ROUGH = 300, 3000  # effective samples, and most draws, of a posterior that only chooses the next calls
+_ROUGH = 600  # effective samples of a posterior that only chooses the next calls
 
 
 class SlowTheories(NamedTuple):
@@ -158,7 +158,7 @@ class _SlowModel:
         def report(evaluations: int, effective: float) -> None:
             self._report(f"{self.count} calls of the theory", effective * final)
 
-        goal = self._goal if final else _ROUGH
+        goal = self._goal if final else (_ROUGH, self._goal[1])
         found = self._solver(evaluate, goal[0], self._rng, goal[1], report, near=(start, self.slow), rough=not final)
         found.rows[:, self.terms - 1] += 0.5 * (emulator.region.radius(found.points) / reach) ** 2
         return found

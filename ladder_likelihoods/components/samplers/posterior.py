@@ -60,7 +60,7 @@ def solve(
 
     target = Target(prior.flat, prior.parameters, with_likelihood, near and near[1])
     start = prior.coordinates(near[0], farthest=7) if near else prior.coordinates(reference_point(model))
-    outcome = sample_posterior(target, effective_samples, sampling, start, most_draws, note)
+    outcome = sample_posterior(target, effective_samples, sampling, start, most_draws, note, rough)
     draws, rows = outcome.draws, outcome.draws.rows[:, 1:]
     covariance = np.atleast_2d(np.cov(draws.values.T, aweights=draws.weights, bias=True))
     log_norm, norm_error = (math.nan, math.nan) if rough else prior.log_normalisation(normalising)
