@@ -6,7 +6,9 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 
-_LEVELS = (0.025, 0.1587, 0.5, 0.8413, 0.975)
+# Each quantile, and the share of the draws on either side of it that it is averaged over. One draw alone would leave
+# a band ragged. For a Gaussian, the average moves a limit outwards by 0.005 sigma.
+_LEVELS = {0.025: 0.0075, 0.1587: 0.04, 0.5: 0.04, 0.8413: 0.04, 0.975: 0.0075}
 
 
 class Band(NamedTuple):
@@ -21,7 +23,9 @@ class Band(NamedTuple):
     @classmethod
     def of(cls, draws: Array) -> "Band":
         """From equally weighted draws along the first axis."""
-        return cls(*np.quantile(draws, _LEVELS, axis=0, method="nearest"))
+        ordered, last = np.sort(draws, axis=0), len(draws) - 1
+        spans = [(round(last * (level - reach)), round(last * (level + reach))) for level, reach in _LEVELS.items()]
+        return cls(*(ordered[low : high + 1].mean(axis=0) for low, high in spans))
 
     def columns(self, name: str) -> dict[str, Array]:
         return {name: self.median} | {

@@ -55,7 +55,7 @@ class Check(Comparison):
         names = checked_labels(labels, [self.label, self.curve.label], "the data and the curve")
         if isinstance(self.rows, Catalogue):
             return supernova_residuals(self.curve, self.rows, self.residuals, self.outliers, names)
-        scale = rf"$r_\mathrm{{d}}$ = {self.offset[0]:.1f} Mpc" if self.kind == "BAO" else ""
+        scale = rf"At the best $r_\mathrm{{d}}$, {self.offset[0]:.1f} Mpc" if self.kind == "BAO" else ""
         return distance_residuals(self.curve, self.rows, self.residuals, self.outliers, names, scale)
 
 

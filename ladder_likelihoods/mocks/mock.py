@@ -93,7 +93,7 @@ def mock(
     path = None if output is None else Path(output).expanduser()
     if path:
         require_format(path, kind)
-    curve, rng = as_curve(model), np.random.default_rng(whole_number(seed, "--seed", 0))
+    curve, rng = as_curve(model), _generator(kind, whole_number(seed, "--seed", 0))
     universe, scale = (
         curve_truth(curve, kind, given) if cosmology is None else cosmology_truth(curve, kind, given, cosmology)
     )
@@ -105,3 +105,8 @@ def mock(
         write_text(file, text)
     frame.attrs = {"scale": scale, "files": list(map(str, files))}
     return frame
+
+
+def _generator(kind: str, seed: int) -> np.random.Generator:
+    """Each kind has a stream of its own, or the probes of one forecast would share their noise."""
+    return np.random.default_rng([seed, ("supernovae", "bao", "sirens").index(kind)])

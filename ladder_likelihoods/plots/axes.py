@@ -25,7 +25,7 @@ def log_redshift_axis(panel: Axes, low: float, high: float) -> None:
     )
 
 
-def legend_above(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
+def legend_above(figure: Figure, entries: Sequence[tuple[Any, str]], title: str | None = None) -> None:
     """Above the panels, where it can hide no data. The figure grows to hold it. The labels are plain text."""
     room = int(_LETTERS_PER_INCH * figure.get_figwidth())
     labels = [textwrap.fill(label, room - 6) for _, label in entries]
@@ -33,6 +33,6 @@ def legend_above(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     widest = [max(map(len, column), default=0) for column in (labels[:rows], labels[rows:])]
     columns = 2 if sum(widest) + 6 <= room else 1
     lines = rows if columns == 2 else sum(1 + label.count("\n") for label in labels)
-    figure.set_figheight(figure.get_figheight() + 0.15 * lines)
+    figure.set_figheight(figure.get_figheight() + 0.15 * (lines + bool(title)))
     handles = [handle for handle, _ in entries]
-    figure.legend(handles, list(map(plain, labels)), loc="outside upper center", ncols=columns)
+    figure.legend(handles, list(map(plain, labels)), loc="outside upper center", ncols=columns, title=title)

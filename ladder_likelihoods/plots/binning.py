@@ -22,7 +22,7 @@ class Bins(NamedTuple):
 
 
 def binned(catalogue: Catalogue, residuals: Array, free_offset: bool) -> Bins:
-    """A `free_offset` has been fitted, so the errors leave out the shift that all the rows share."""
+    """With a `free_offset`, the means and their errors are those of each bin less the mean of all the rows."""
     covariance, log_z = catalogue.covariance, np.log(catalogue.z)
     weights = 1 / covariance.variance
     members = _members(log_z, weights)
@@ -30,13 +30,17 @@ def binned(catalogue: Catalogue, residuals: Array, free_offset: bool) -> Bins:
     # A row for each bin, over all the rows of the stored covariance, so that a dense one is not copied.
     averaging = sparse.csr_array((shares, (members, covariance.kept)), (members.max() + 1, len(covariance.values)))
     own = covariance.values
-    variance = averaging**2 @ own if own.ndim == 1 else (averaging * (averaging @ own)).sum(axis=1)
+    between = (averaging.multiply(own) @ averaging.T).toarray() if own.ndim == 1 else averaging @ (averaging @ own).T
     if covariance.shifts is not None:
-        variance = variance + ((averaging @ covariance.shifts) ** 2).sum(axis=1)
-    if free_offset:
-        variance = variance - 1 / (covariance.whiten(np.ones((len(log_z), 1))) ** 2).sum()
+        between = between + (shifts := averaging @ covariance.shifts) @ shifts.T
     z, mean = np.exp(np.bincount(members, shares * log_z)), np.bincount(members, shares * residuals)
-    return Bins(z, mean, np.sqrt(np.maximum(variance, 0)))
+    relative = np.eye(len(z)) - free_offset * np.bincount(members, weights) / weights.sum()
+    return Bins(z, relative @ mean, np.sqrt(np.abs((relative @ between @ relative.T).diagonal())))
+
+
+def weighted_mean(catalogue: Catalogue, values: Array) -> Array:
+    """Over the rows, which run along the first axis."""
+    return np.average(values, axis=0, weights=1 / catalogue.covariance.variance)
 
 
 def _members(log_z: Array, weights: Array) -> Indices:

@@ -39,7 +39,7 @@ def burst_figures(
     dots = panel.errorbar(seen.x[near], y, np.sqrt(seen.y_variance[near]), np.sqrt(seen.x_variance[near]), **_DOTS)
     panel.set(
         xlabel=r"$\log_{10}(E_\mathrm{p}\,/\,300\ \mathrm{keV})$",
-        ylabel=r"$\log_{10}\frac{S_\mathrm{bolo}\,/\,(1+z)}{\mathrm{erg\ cm^{-2}}} + 0.4\,m(z)$",
+        ylabel=r"$\log_{10}[S_\mathrm{bolo}\,/\,(1+z)] + 0.4\,m(z)$" "\n" r"[$S_\mathrm{bolo}$ in erg/cm², $m$ in mag]",
         xlim=x[[0, -1]],
     )
     legend_above(plane, [(band, f"{label}, 68%"), (cloud, "Intrinsic scatter"), (dots, "Calibrating bursts")])

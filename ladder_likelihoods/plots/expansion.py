@@ -17,7 +17,10 @@ from ladder_likelihoods.plots.style import COLUMN, INK, colour, new_figure, pape
 
 _LABELS = {"H": r"$H(z)\,/\,(1+z)$ [km/s/Mpc]", "q": "Deceleration $q(z)$", "Om": r"$\mathrm{Om}(z)$"}
 _PLANCK_H0, _PLANCK_OMEGAM = 67.36, 0.3153  # Planck 2018 VI, arXiv:1807.06209, with lensing
-_MARKERS = {"BAO": {"marker": "s", "mec": INK, "mew": 0.4}, "Chronometers": {"marker": "o", "mfc": "w", "ms": 2.5}}
+_MARKERS: dict[str, dict[str, Any]] = {
+    "BAO": {"marker": "s", "mec": INK, "mew": 0.4},
+    "Chronometers": {"marker": "o", "mfc": "w", "ms": 2.5},
+}
 # A curve's band ends where its supernovae give out: where the 95% interval of H spans more than this factor.
 _VAGUEST = 1.6
 _FEWEST_FOR_BAND = 10  # redshifts
@@ -58,11 +61,12 @@ def expansion_figure(histories: Sequence[History]) -> Figure:
     for name, values in _planck(z).items():
         if name in panels:
             (reference,) = panels[name].plot(z, values, color=INK, ls="--", lw=0.8)
-            panels[name].set(ylabel=_LABELS[name], xmargin=0)
+            panels[name].set(
+                ylabel=_LABELS[name], xmargin=0.04 * any(len(each.z) < _FEWEST_FOR_BAND for each in histories)
+            )
     panels["q"].axhline(0, color="0.6", lw=0.5, zorder=0)
     grid[-1].set_xlabel("Redshift $z$")
-    panels["H"].text(0.96, 0.05, "Median, 68% and 95%", transform=panels["H"].transAxes, size=7, ha="right")
-    legend_above(figure, [*entries, (reference, "Planck ΛCDM"), *data])
+    legend_above(figure, [*entries, (reference, "Planck ΛCDM"), *data], "Medians, with 68% and 95% bands")
     figure.align_ylabels()
     return mark_problems(figure, [(history.label, history.problems) for history in histories])
 
@@ -85,7 +89,12 @@ def _draw_history(panels: Mapping[str, Axes], history: History, color: str, runs
             continue
         if name == "q" and history.knots is not None:
             band = _without_scallops(at, band, history.knots)
-        band.draw(panels[name], at, color, "", alpha=1.0 if runs < 3 else 0.7)
+        if runs == 1:
+            band.draw(panels[name], at, color, "")
+        else:  # several pairs of shades would blend into one
+            panels[name].fill_between(at, band.low68, band.high68, color=color, alpha=0.3, lw=0)
+            panels[name].plot(at, np.transpose([band.low95, band.high95]), color=color, lw=0.4)
+            panels[name].plot(at, band.median, color=color)
     return float(z[kept][-1])
 
 
@@ -107,7 +116,8 @@ def _draw_rates(
     panel: Axes, histories: Sequence[History], low: float, high: float
 ) -> tuple[list[tuple[Any, str]], float]:
     """BAO take their run's colour, since its r_d sets their scale. Returns the legend, and the z that holds them."""
-    entries, drawn, reach = {}, set(), high
+    entries: dict[str, Any] = {}
+    drawn, reach = set(), high
     for index, history in enumerate(histories):
         for rates in history.rates:
             rows = (rates.z >= low) & (rates.z <= 1.05 * high)
@@ -143,5 +153,5 @@ def dark_energy_figure(z: Array, bands: Mapping[str, Band], label: str) -> Figur
     constant = panel.axhline(-1, color=INK, ls="--", lw=0.8)
     panel.set(xlabel="Redshift $z$", ylabel="Equation of state $w(z)$", xlim=z[[0, -1]])
     entries = [(_swatch(panel, colour(0)), label), (constant, "Cosmological constant")]
-    legend_above(figure, [*entries, (edges[0], "Prior, 68%"), (shade, "Prior, 95%")])
+    legend_above(figure, [*entries, (edges[0], "Prior, 68%"), (shade, "Prior, 95%")], "Median, with 68% and 95% bands")
     return figure

@@ -27,9 +27,13 @@ def new_figure_files(path: Path, force: bool) -> list[Path]:
 
 
 def save_figure(figure: Figure, files: list[Path]) -> None:
+    """The layout that is found for the first file serves the rest."""
+    engine = figure.get_layout_engine()
     for path in files:
         kind = path.suffix[1:].lower()
-        # A PNG is then a fifth larger, and takes half the time to pack.
+        # A PNG is then a little larger, and much quicker to pack.
         options: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if kind == "png" else {}
         with atomic_write(path) as stream:
             figure.savefig(stream, format=kind, dpi=DPI, **options)
+        figure.set_layout_engine(None)
+    figure.set_layout_engine(engine)

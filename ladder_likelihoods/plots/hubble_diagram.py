@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.reconstruction import LEAVE_OUT, Reconstruction, as_curve
 from ladder_likelihoods.data.catalogues import read_catalogue
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 from ladder_likelihoods.plots.axes import legend_above, log_redshift_axis
+from ladder_likelihoods.plots.binning import weighted_mean
 from ladder_likelihoods.plots.residuals import draw_bins, draw_supernovae
 from ladder_likelihoods.plots.style import COLUMN, checked_labels, colour, new_figure, paper_style
 
@@ -51,7 +51,7 @@ def hubble_diagram(
         residuals, shown = catalogue.m - curve.magnitude(catalogue.z), catalogue.typical
         # Moduli have an arbitrary offset.
         free = catalogue.holds_moduli or curve.holds_moduli
-        offset = _best_offset(catalogue, residuals) if free else 0.0
+        offset = float(weighted_mean(catalogue, residuals)) if free else 0.0
         dots = draw_supernovae(top, catalogue.z[shown], catalogue.m[shown] - offset)
         band, bins = draw_bins(bottom, curve, catalogue, residuals - offset, free)
         others = [(dots, f"{names[1]}, offset removed" if free else names[1]), (bins, "Binned")]
@@ -59,8 +59,3 @@ def hubble_diagram(
     legend_above(figure, [*others, ((band, line), f"{names[0]} curve, 68%")])
     figure.align_ylabels()
     return figure
-
-
-def _best_offset(catalogue: Catalogue, residuals: Array) -> float:
-    ones, whitened = catalogue.covariance.whiten(np.column_stack([np.ones(len(residuals)), residuals])).T
-    return float(ones @ whitened / (ones @ ones))

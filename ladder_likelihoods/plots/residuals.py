@@ -16,7 +16,7 @@ from ladder_likelihoods.data.bao import BAOData
 from ladder_likelihoods.data.bao_observables import power_laws
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.plots.axes import BARS, legend_above, log_redshift_axis
-from ladder_likelihoods.plots.binning import binned
+from ladder_likelihoods.plots.binning import binned, weighted_mean
 from ladder_likelihoods.plots.style import COLUMN, GREY, INK, WARNING, colour, new_figure, paper_style
 
 # The symbol and the marker of each observable, in the order of their panels.
@@ -39,10 +39,10 @@ _WIDEST_SHARE = 0.5  # of a distance. Past that, a first-order error says nothin
 def supernova_residuals(
     curve: Reconstruction, catalogue: Catalogue, residuals: Array, outliers: Mask, labels: Sequence[str]
 ) -> Figure:
-    """Each supernova above, and their bins below. An offset has been fitted. `labels` name the data and the curve."""
+    """Each supernova above, and their bins below. Their mean is taken out. `labels` name the data and the curve."""
     figure = new_figure(COLUMN, 3.6)
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 3))
-    z, shown = catalogue.z, catalogue.typical | outliers
+    z, shown, residuals = catalogue.z, catalogue.typical | outliers, residuals - weighted_mean(catalogue, residuals)
     entries = [(draw_supernovae(top, z[shown], residuals[shown]), labels[0])]
     top.axhline(0, color=colour(0), lw=0.8, zorder=3)
     top.set_ylabel("Residual [mag]")
@@ -67,7 +67,11 @@ def draw_bins(
 ) -> tuple[Any, Any]:
     """The curve's band and the bins, on a scale that just holds both. Returns the two for a legend."""
     z = np.geomspace(catalogue.z.min(), catalogue.z.max(), 200)
-    error, bins = _curve_error(curve, z, 1, 0, free_offset), binned(catalogue, residuals, free_offset)
+    bins, effects = binned(catalogue, residuals, free_offset), curve.basis.design(z) @ curve.modes
+    if free_offset:  # the band too is then for the curve less its mean over the rows, here taken on the grid
+        cells = np.searchsorted(np.sqrt(z[1:] * z[:-1]), catalogue.z)
+        effects -= np.average(effects, axis=0, weights=np.bincount(cells, 1 / catalogue.covariance.variance, len(z)))
+    error = np.linalg.norm(effects, axis=1)
     band = _draw_band(panel, z, -error, error)
     points = panel.errorbar(*bins, marker="o", color=INK, **BARS)
     reach = 1.08 * max(_NARROWEST, error.max(), (np.abs(bins.mean) + bins.error).max())
@@ -93,22 +97,37 @@ def distance_residuals(
     for panel, name in zip(panels, names, strict=True):
         (symbol, marker), rows = _OBSERVABLES[name], data.observables == name
         _, (transverse,), (radial,) = power_laws(np.ones(1), np.array([name]), 1.0)
-        share = LOG_DISTANCE_PER_MAG * _curve_error(curve, z, transverse, radial, free_offset=True)
+        share = _curve_error(curve, z, transverse, radial)
         # The error is even in a distance, and so uneven in its inverse, such as H.
         power, known = -1 if transverse + radial < 0 else 1, share < _WIDEST_SHARE
         band = _draw_band(panel, z[known], *(100 * ((1 + side * share[known]) ** power - 1) for side in (-1, 1)))
-        points = panel.errorbar(data.z[rows], 100 * residuals[rows], 100 * errors[rows], fmt=marker, c=INK, **BARS)
+        points = panel.errorbar(
+            data.z[rows], 100 * residuals[rows], 100 * errors[rows], fmt=marker, ms=2.8, c=INK, **BARS
+        )
         (rings,) = panel.plot(data.z[rows & outliers], 100 * residuals[rows & outliers], **_RINGS)
-        panel.text(0.04, 0.92, symbol if scale else "$H(z)$", transform=panel.transAxes, va="top")
-        panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        panel.margins(y=0.1)
+        panel.set_ylabel(symbol if scale else "$H(z)$")
+        _share_axis(panel, 100 * np.median(errors[rows]))
         if name == names[0]:
             entries = [(points, labels[0]), (band, f"{labels[1]} curve, 68%")]
-    panels[0].text(0.04, 0.07, scale, transform=panels[0].transAxes, size=8)
-    panels[-1].set(xlabel="Redshift $z$", xlim=z[[0, -1]] + (0, max(0, 1.02 * data.z.max() - z[-1])))
+    figure.align_ylabels()
+    panels[-1].set(xlabel="Redshift $z$", xlim=(curve.z_min, 1.04 * data.z.max()))
     figure.supylabel("Data / curve $-$ 1 [%]", size=9)
-    legend_above(figure, entries + [(rings, "Outlier")] * bool(outliers.any()))
+    legend_above(figure, entries + [(rings, "Outlier")] * bool(outliers.any()), scale or None)
     return figure
+
+
+def _share_axis(panel: Axes, typical_error: float) -> None:
+    """Where a band dwarfs the error bars, the axis is linear near 0 and logarithmic beyond."""
+    reach = 1.15 * np.abs(panel.dataLim.intervaly).max()
+    if reach > max(10 * typical_error, 12):
+        panel.set_yscale("asinh", linear_width=3)
+        panel.set_yticks(
+            ticks := [-30, -10, -3, 0, 3, 10, 30], [f"{tick}".replace("-", "\N{MINUS SIGN}") for tick in ticks]
+        )
+        panel.set_yticks([], minor=True)
+    else:
+        panel.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    panel.set_ylim(-reach, reach)
 
 
 def _draw_band(panel: Axes, z: Array, low: Array, high: Array) -> Any:
@@ -116,14 +135,12 @@ def _draw_band(panel: Axes, z: Array, low: Array, high: Array) -> Any:
     return panel.fill_between(z, low, high, color=colour(0), alpha=0.3, lw=0, zorder=2)
 
 
-def _curve_error(curve: Reconstruction, z: Array, transverse: float, radial: float, free_offset: bool) -> Array:
-    """The error of 5 log10(D_M^transverse D_H^radial), in mag. A free offset takes out the shift common to all z."""
+def _curve_error(curve: Reconstruction, z: Array, transverse: float, radial: float) -> Array:
+    """The error of ln(D_M^transverse D_H^radial), less the part common to all z, which the free scale takes up."""
     basis, x = curve.basis, np.log1p(z)
     level, slope = basis.design(z), basis.design(z, 1)
     response = (transverse + radial) * level + radial * log_hubble_gradient(x, slope @ curve.values)[:, None] * slope
-    variance = ((response @ curve.modes) ** 2).sum(axis=1)
-    if free_offset:
-        # The amplitudes of the modes that add up to a shift of 1 mag.
-        common = np.linalg.lstsq(curve.modes, np.ones(basis.size), rcond=None)[0]
-        variance -= (transverse + radial) ** 2 / (common @ common)
-    return np.sqrt(np.maximum(variance, 0))
+    # The amplitudes of the modes that add up to a shift of 1 mag.
+    common = np.linalg.lstsq(curve.modes, np.ones(basis.size), rcond=None)[0]
+    variance = ((response @ curve.modes) ** 2).sum(axis=1) - (transverse + radial) ** 2 / (common @ common)
+    return LOG_DISTANCE_PER_MAG * np.sqrt(np.maximum(variance, 0))

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from ladder_likelihoods.errors import InputError
 
@@ -28,7 +29,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titley": 1.0,  # or each panel measures its labels, to place a title that it may not have
     "axes.linewidth": 0.6,
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(color=_COLOURS),
     "lines.linewidth": 1.1,
     "lines.markersize": 3.5,
     "lines.markeredgewidth": 0.7,

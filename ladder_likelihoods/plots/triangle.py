@@ -14,18 +14,21 @@ from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.markers import TICKDOWN, TICKLEFT, TICKRIGHT, TICKUP
 from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
+from ladder_likelihoods.plots.density import contours
 from ladder_likelihoods.plots.style import COLUMN, PAGE, PaperFigure, colour, paper_style, plain
 
 _MOST_IN_COLUMN, _MOST_ON_PAGE = 3, 10  # parameters
 _EDGE, _LINE, _DIGIT = 0.07, 0.155, 0.058  # inches: the page's margin, a line of text, and a digit of a tick
 _NARROW = 1.3  # inches. In such a panel, numbers are slanted and a unit has a line of its own.
-_LEVELS, _SHADES = (0.95, 0.68), (0.25, 0.6)
+_SHADES = (0.25, 0.6)  # of the 95% and 68% regions
+_TICK = 2.5  # points
 _FAINTEST = 0.004  # of its peak, where a density leaves the frame
-_GRID = 128  # Half of GetDist's default gives the same contours.
 
 
 class Scale(NamedTuple):
@@ -47,11 +50,11 @@ def triangle(samples: Sequence[Any], labels: Mapping[str, tuple[str, str]]) -> F
     width = COLUMN if count <= _MOST_IN_COLUMN else PAGE * max(1, count / _MOST_ON_PAGE)
     narrow = width / count < _NARROW
     densities = {name: [run.get1DDensity(name) if name in run.index else None for run in samples] for name in names}
-    scales = [_scale(densities[name], *labels[name], narrow, 3 if narrow else 4) for name in names]
+    scales = [_scale(densities[name], *labels[name], narrow, 4 if count > 1 else 8) for name in names]
 
     # From a panel's edge to its title, and on to the edge of the page.
     digits = [max(map(len, scale.numbers)) for scale in scales]
-    gap_x = 0.12 + 0.71 * _DIGIT * max(digits) + 0.03 if narrow else 0.2
+    gap_x = 0.12 + 0.71 * _DIGIT * max(digits) if narrow else 0.18
     gap_y = 0.1 + _DIGIT * max(digits[1:], default=0)
     titles = _LINE * max(1 + scale.title.count("\n") for scale in scales) + _EDGE
     left, bottom = gap_y + titles if count > 1 else _EDGE, gap_x + titles
@@ -60,17 +63,24 @@ def triangle(samples: Sequence[Any], labels: Mapping[str, tuple[str, str]]) -> F
     legend, headroom = _legend([run.label for run in samples], count, side)
     height = bottom + count * tall + headroom + _EDGE
 
-    figure = PaperFigure(figsize=(width, height), layout="none")
+    figure = PaperFigure(figsize=(width, height))
+    figure.set_layout_engine("none")
     for row, column in zip(*np.tril_indices(count), strict=True):
         corner = ((left + column * side) / width, (bottom + (count - 1 - row) * tall) / height)
         panel = figure.add_axes((*corner, side / width, tall / height), xlim=scales[column].limits)
-        _draw_axis(panel.xaxis, scales[column], row == count - 1, (0.5, -gap_x / tall), side, narrow)
+        if row == count - 1:
+            _draw_axis(panel.xaxis, scales[column], (0.5, -gap_x / tall), side, narrow)
+        else:
+            _draw_ticks(panel, "x", scales[column].ticks)
         if row == column:
             _draw_densities(panel, densities[names[row]])
+            continue
+        panel.set_ylim(scales[row].limits)
+        if column:
+            _draw_ticks(panel, "y", scales[row].ticks)
         else:
-            panel.set_ylim(scales[row].limits)
-            _draw_axis(panel.yaxis, scales[row], column == 0, (-gap_y / side, 0.5), side, False)
-            _draw_contours(panel, samples, names[column], names[row])
+            _draw_axis(panel.yaxis, scales[row], (-gap_y / side, 0.5), side, False)
+        _draw_contours(panel, samples, names[column], names[row])
     patches = [Patch(fc=to_rgba(colour(index), _SHADES[1]), ec=colour(index), lw=0.6) for index in range(len(samples))]
     size = 8 if width == COLUMN else 10
     figure.legend(patches, legend, loc="upper right", fontsize=size, borderpad=0, borderaxespad=_EDGE * 72 / size)
@@ -94,11 +104,15 @@ def _legend(labels: Sequence[str], count: int, side: float) -> tuple[list[str], 
 
 
 def _scale(densities: Sequence[Any], latex: str, unit: str, narrow: bool, most_ticks: int) -> Scale:
-    seen = np.concatenate([each.x[_FAINTEST * each.P.max() < each.P] for each in densities if each is not None])
+    known = [each for each in densities if each is not None]
+    seen = np.concatenate([each.x[_FAINTEST * each.P.max() < each.P] for each in known])
     low, high = seen.min(), seen.max()
+    # A density that is cut off, by the edge of its prior, ends on the frame.
+    cut_low, cut_high = (any(each.x[end] in (low, high) and each.P[end] > 0.1 for each in known) for end in (0, -1))
+    low, high = low - 0.04 * (high - low) * (not cut_low), high + 0.04 * (high - low) * (not cut_high)
     # A number at the end of an axis would run into that of the next panel.
     inner = (low + 0.08 * (high - low), high - 0.08 * (high - low))
-    for bins in range(most_ticks, 20):
+    for bins in range(most_ticks - narrow, 20):
         ticks = [
             at for at in MaxNLocator(bins, steps=[1, 2, 4, 5, 10]).tick_values(*inner) if inner[0] <= at <= inner[1]
         ]
@@ -113,18 +127,29 @@ def _scale(densities: Sequence[Any], latex: str, unit: str, narrow: bool, most_t
     return Scale((low, high), ticks, numbers, f"${latex}${bracket}")
 
 
-def _draw_axis(axis: Axis, scale: Scale, outer: bool, place: tuple[float, float], side: float, slanted: bool) -> None:
-    """An axis inside the triangle has its ticks alone."""
+def _draw_axis(axis: Axis, scale: Scale, place: tuple[float, float], side: float, slanted: bool) -> None:
+    """The title shrinks if it is longer than the panel's `side`."""
+    axis.set_tick_params(length=_TICK, pad=2.5)
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axis.set_ticks(scale.ticks, scale.numbers, **slant)
+    font = FontProperties()
+    widest = max(
+        text_to_path.get_text_width_height_descent(line, font, "$" in line)[0] for line in scale.title.splitlines()
+    )
+    size = font.get_size_in_points()
     axis.set_label_coords(*place)
-    axis.set_tick_params(length=2.5, labelbottom=outer, labelleft=outer, labelrotation=45 * slanted)
-    axis.set_ticks(scale.ticks, scale.numbers if outer else [])
-    if outer:
-        font = FontProperties()
-        widest = max(
-            text_to_path.get_text_width_height_descent(line, font, "$" in line)[0] for line in scale.title.splitlines()
-        )
-        size = font.get_size_in_points()
-        axis.set_label_text(scale.title, fontsize=max(5, min(size, size * 0.97 * 72 * side / widest)))
+    axis.set_label_text(scale.title, fontsize=max(5, min(size, size * 0.97 * 72 * side / widest)), linespacing=1.1)
+
+
+def _draw_ticks(panel: Axes, name: str, ticks: list[float]) -> None:
+    """Inside the triangle they are markers, which cost a tenth of what an axis does."""
+    getattr(panel, f"{name}axis").set_visible(False)
+    transform = panel.get_xaxis_transform() if name == "x" else panel.get_yaxis_transform()
+    markers: Any = (TICKUP, TICKDOWN) if name == "x" else (TICKRIGHT, TICKLEFT)
+    for end, marker in enumerate(markers):
+        x, y = (ticks, [end] * len(ticks))[:: 1 if name == "x" else -1]
+        marks = Line2D(x, y, ls="none", marker=marker, ms=_TICK, mew=0.6, color="k", transform=transform)
+        panel.add_artist(marks)
 
 
 def _draw_densities(panel: Axes, densities: Sequence[Any]) -> None:
@@ -136,11 +161,10 @@ def _draw_densities(panel: Axes, densities: Sequence[Any]) -> None:
 
 
 def _draw_contours(panel: Axes, samples: Sequence[Any], x: str, y: str) -> None:
-    """Every run's outlines lie over all the fills, so that none is hidden."""
+    """The fills are translucent, so that one run does not hide another."""
     for index, run in enumerate(samples):
         if x in run.index and y in run.index:
-            density = run.get2DDensity(x, y, fine_bins_2D=_GRID)
-            levels, grid = density.getContourLevels(_LEVELS), (density.x, density.y, density.P)
+            *grid, density, levels = contours(run, x, y)
             shades = [to_rgba(colour(index), shade) for shade in _SHADES]
-            panel.contourf(*grid, [*levels, 2 * density.P.max()], colors=shades)
-            panel.contour(*grid, np.unique(levels), colors=colour(index), linewidths=0.6)
+            filled = panel.contourf(*grid, density, [*levels, 2 * density.max()], colors=shades, antialiased=True)
+            filled.set(edgecolor=colour(index), linewidth=0.6)

@@ -128,7 +128,7 @@ class CurveDraws:
 
     def expansion(self, label: str, z: ArrayLike | None) -> Expansion:
         curve = self.curve
-        z = np.linspace(curve.z_min, curve.trained_z.max(), GRID) if z is None else curve.checked(checked_redshifts(z))
+        z = np.linspace(curve.z_min, curve.z_max, GRID) if z is None else curve.checked(checked_redshifts(z))
         bands = Expansion.of(
             label, z, lambda batch: expansion_history(curve.basis, self.values, batch, self.Mb, self.omk, self.tilt)
         )
@@ -146,7 +146,7 @@ def expansion(
 
     Args:
         model: A shipped curve, the path of one, or a `Reconstruction`.
-        z: The redshifts. The default is 100 across the curve's data.
+        z: The redshifts. The default is 100 across the curve's range.
         Mb, H0: The scale, whose own error is left out. The default is Mb = -19.253.
     """
     curve = as_curve(model)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.likelihoods.bao import BAO
 from ladder_likelihoods.components.likelihoods.chronometers import Chronometers
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
-from ladder_likelihoods.data.bao import BAOData
+from ladder_likelihoods.data.bao import BAOData, read_bao
 from ladder_likelihoods.data.bao_observables import power_laws
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.runs.expansion import Expansion
@@ -18,6 +19,9 @@ from ladder_likelihoods.runs.posterior import Posterior
 
 if TYPE_CHECKING:
     from ladder_likelihoods.plots.expansion import Rates
+
+# Cobaya's own likelihoods whose measurements we ship.
+_STOCK = {"bao.desi_dr2": "desi_dr2", "bao.desi_dr2.desi_bao_all": "desi_dr2", "bao.desi_2024_bao_all": "desi_dr1"}
 
 
 def with_rates(bands: Expansion, posterior: Posterior) -> Expansion:
@@ -37,6 +41,10 @@ def _rates(posterior: Posterior, source: str) -> Iterator["Rates"]:
             bao, rdrag = BAO.read(options | packages), np.median(posterior.values(options["sound_horizon"], rows))
             if options["checksum"] in (None, bao.checksum):
                 yield Rates("BAO", *_radial(bao, float(rdrag)))
+    for name in record.blocks("likelihood") if source == "cosmology" else ():
+        with suppress(InputError):
+            if name in _STOCK:
+                yield Rates("BAO", *_radial(read_bao(_STOCK[name]), float(np.median(posterior.values("rdrag", rows)))))
     for options in record.instances("Chronometers"):
         with suppress(InputError):
             data = Chronometers.read(options | packages)
@@ -44,7 +52,7 @@ def _rates(posterior: Posterior, source: str) -> Iterator["Rates"]:
                 yield Rates("Chronometers", data.z, data.hubble, np.sqrt(data.covariance.diagonal()))
 
 
-def _radial(bao: BAOData, rdrag: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _radial(bao: BAOData, rdrag: float) -> tuple[Array, Array, Array]:
     """z, H and its error, from the rows that measure D_H / r_d or its inverse."""
     bao = bao.take(np.isin(bao.observables, ("DH_over_rs", "Hz_rs")))
     factor, _, power = power_laws(bao.z, bao.observables, bao.rs_fid)

@@ -148,7 +148,7 @@ class Result:
         """H(z) in km/s/Mpc, the deceleration q(z) and the diagnostic Om(z), with 68% and 95% bands.
 
         Args:
-            z: The redshifts. The default is 100 across the curve's data, or from 0 to 2.5 for a cosmology.
+            z: The redshifts. The default is 100 across the curve's range, or from 0 to 2.5 for a cosmology.
             source: 'ladder' for the curve, or 'cosmology'. The default is the curve, if the run has one.
 
         Returns:

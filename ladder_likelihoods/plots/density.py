@@ -1,0 +1,64 @@
+"""The density of a pair of parameters, for its contours."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from getdist.densities import getContourLevels
+from scipy import ndimage
+
+from ladder_likelihoods.arrays import Array
+
+_LEVELS = (0.95, 0.68)
+_REACH, _CELLS = 4.5, 72  # the grid of a nearly Gaussian pair: its half-width in sigma, and its size
+# Such a pair has third and fourth moments this near to a Gaussian's, along each of four directions.
+_MOST_SKEWNESS, _MOST_KURTOSIS = 0.2, 0.4
+_DIRECTIONS = np.array([np.cos(angles := np.pi / 4 * np.arange(4)), np.sin(angles)])
+
+
+class Contours(NamedTuple):
+    """A density on a grid, and its levels that enclose 95% and 68%."""
+
+    x: Array
+    y: Array
+    density: Array
+    levels: Array
+
+
+def contours(samples: Any, x: str, y: str) -> Contours:
+    """From GetDist's `samples`, whose 1D densities have been computed.
+
+    GetDist's search for the best kernel takes most of a triangle's time. For a nearly Gaussian pair, away from any
+    prior's edge, that kernel is known.
+    """
+    values, weights = np.column_stack([samples[x], samples[y]]), samples.weights / samples.weights.sum()
+    parameters = [samples.paramNames.parWithName(name) for name in (x, y)]
+    mean, sigma = np.array([[each.mean, each.err] for each in parameters]).T
+    correlation = weights @ ((values - mean) / sigma).prod(axis=1)
+    if abs(correlation) < 1 - 1e-9 and not any(each.has_limits or each.periodic for each in parameters):
+        root = sigma[:, None] * np.array([[1, 0], [correlation, np.sqrt(1 - correlation**2)]])
+        whitened = np.linalg.solve(root, (values - mean).T).T
+        along = whitened @ _DIRECTIONS
+        squares = along * along
+        skewness, kurtosis = weights @ (squares * along), weights @ (squares * squares) - 3
+        if np.abs(skewness).max() < _MOST_SKEWNESS and np.abs(kurtosis).max() < _MOST_KURTOSIS:
+            count = min(samples.getEffectiveSamplesGaussianKDE(samples.index[name]) for name in (x, y))
+            grid, density = _smoothed(whitened, weights, count)
+            across, up = mean[:, None, None] + np.tensordot(root, grid, 1)
+            return Contours(across, up, density, getContourLevels(density, _LEVELS))
+    found = samples.get2DDensity(x, y)
+    return Contours(found.x, found.y, found.P, found.getContourLevels(_LEVELS))
+
+
+def _smoothed(whitened: Array, weights: Array, count: float) -> tuple[Array, Array]:
+    """A kernel estimate with GetDist's multiplicative correction of its bias (Lewis 2019, arXiv:1910.13970).
+
+    The kernel's width is the one that GetDist aims at for a Gaussian, with `count` independent samples.
+    """
+    edges, step = np.linspace(-_REACH, _REACH, _CELLS + 1, retstep=True)
+    counts = np.histogram2d(whitened[:, 0], whitened[:, 1], edges, weights=weights)[0]
+    width = 1.1 * count**-0.1 / step
+    first = ndimage.gaussian_filter(counts, width, mode="constant")
+    ratio = np.divide(counts, first, out=np.zeros_like(first), where=first > 0)
+    centres = edges[1:] - step / 2
+    grid = np.array(np.meshgrid(centres, centres, indexing="ij"))
+    return grid, first * ndimage.gaussian_filter(ratio, width, mode="constant")
