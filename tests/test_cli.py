@@ -90,8 +90,8 @@ def test_plot_joins_runs_with_different_parameters(ladder):
 
     run, rows = ll.load_run("both/bao"), np.loadtxt("both/bao.1.txt")[180:]
     assert run.samples.mean("rdrag") == pytest.approx(np.average(rows[:, 2], weights=rows[:, 0]))
-    labels = {axes.get_xlabel() for axes in run.triangle().axes}
-    assert {r"$r_\mathrm{d}\ [\mathrm{Mpc}]$", r"$H_0\ [\mathrm{km/s/Mpc}]$"} <= labels
+    labels = {axes.get_xlabel().replace("\n", " ") for axes in run.triangle().axes}
+    assert {r"$r_\mathrm{d}$ [Mpc]", "$H_0$ [km/s/Mpc]"} <= labels
 
 
 def test_train_then_predict(ladder):

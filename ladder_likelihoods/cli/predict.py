@@ -113,6 +113,7 @@ def _expansion(args: Namespace) -> tuple[str, Any, str]:
         verdict = "\n".join(filter(None, (result.verdict() for result in results)))
     else:
         curve, anchor = _curve_and_anchor(args)
+        curve.comoving_distance(curve.z_min, **anchor)  # refuses a missing scale before any note on it
         sources, verdict = [partial(expansion, curve, **anchor)], ""
         _note_scale(anchor)
     wholes = [bands_at(None) for bands_at in sources] if args.plot or not args.z else []

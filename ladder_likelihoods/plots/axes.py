@@ -35,4 +35,6 @@ def legend_above(figure: Figure, entries: Sequence[tuple[Any, str]], title: str 
     lines = rows if columns == 2 else sum(1 + label.count("\n") for label in labels)
     figure.set_figheight(figure.get_figheight() + 0.15 * (lines + bool(title)))
     handles = [handle for handle, _ in entries]
-    figure.legend(handles, list(map(plain, labels)), loc="outside upper center", ncols=columns, title=title)
+    legend = figure.legend(handles, list(map(plain, labels)), loc="outside upper center", ncols=columns, title=title)
+    for text in legend.get_texts():
+        text.set_linespacing(1.1)

@@ -50,15 +50,12 @@ def contours(samples: Any, x: str, y: str) -> Contours:
 
 
 def _smoothed(whitened: Array, weights: Array, count: float) -> tuple[Array, Array]:
-    """A kernel estimate with GetDist's multiplicative correction of its bias (Lewis 2019, arXiv:1910.13970).
+    """A kernel estimate from `count` independent samples, which are first drawn in by as much as it spreads them.
 
-    The kernel's width is the one that GetDist aims at for a Gaussian, with `count` independent samples.
+    So it keeps their covariance, and has no bias for a Gaussian. The width is the one that GetDist aims at for that.
     """
-    edges, step = np.linspace(-_REACH, _REACH, _CELLS + 1, retstep=True)
-    counts = np.histogram2d(whitened[:, 0], whitened[:, 1], edges, weights=weights)[0]
-    width = 1.1 * count**-0.1 / step
-    first = ndimage.gaussian_filter(counts, width, mode="constant")
-    ratio = np.divide(counts, first, out=np.zeros_like(first), where=first > 0)
-    centres = edges[1:] - step / 2
+    width, (edges, step) = min(1.1 * count**-0.1, 0.7), np.linspace(-_REACH, _REACH, _CELLS + 1, retstep=True)
+    across, up = np.sqrt(1 - width**2) * whitened.T
+    counts, centres = np.histogram2d(across, up, edges, weights=weights)[0], edges[1:] - step / 2
     grid = np.array(np.meshgrid(centres, centres, indexing="ij"))
-    return grid, first * ndimage.gaussian_filter(ratio, width, mode="constant")
+    return grid, ndimage.gaussian_filter(counts, width / step, mode="constant")

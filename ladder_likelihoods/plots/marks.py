@@ -32,11 +32,11 @@ def mark_problems(
         line
         for name, marks in (problems.items() if isinstance(problems, Mapping) else problems)
         if marks
-        for line in textwrap.wrap(f"Problems in {name}: {'; '.join(marks)}", int(17 * width), subsequent_indent="    ")
+        for line in textwrap.wrap(f"Problems in {name}: {'; '.join(marks)}", int(16 * width), subsequent_indent="    ")
     ]
     if not lines:
         return figure
-    strip = 0.1 + 1.25 * _SIZE / 72 * len(lines)
+    strip = 0.1 + 1.2 * _SIZE / 72 * len(lines)
     share = strip / (height + strip)
     figure.set_figheight(height + strip)
     if figure.get_constrained_layout():
@@ -45,5 +45,7 @@ def mark_problems(
         for axes in figure.axes:
             left, bottom, across, up = axes.get_position().bounds
             axes.set_position((left, share + (1 - share) * bottom, across, (1 - share) * up))
-    figure.text(0.01, 0.05 / (height + strip), plain("\n".join(lines)), color=WARNING, size=_SIZE, va="bottom")
+    figure.text(
+        0.01, 0.05 / (height + strip), plain("\n".join(lines)), color=WARNING, size=_SIZE, va="bottom", linespacing=1.2
+    )
     return figure

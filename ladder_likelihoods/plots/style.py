@@ -1,5 +1,6 @@
 """The one style of every figure: its sizes, fonts and colours, and how it shows a user's text."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
@@ -53,6 +54,9 @@ _STYLE: dict[Any, Any] = {
 # The rest are Matplotlib's defaults, so that a user's own settings cannot break a layout.
 _DRAWING = ("axes", "errorbar", "font", "legend", "lines", "mathtext", "patch", "savefig", "text", "xtick", "ytick")
 _DEFAULTS = {name: value for name, value in matplotlib.rcParamsDefault.items() if name.split(".")[0] in _DRAWING}
+
+# Cobaya turns on every library's notes, and this one has hundreds for each PDF.
+logging.getLogger("fontTools.subset").setLevel(logging.WARNING)
 
 
 @contextmanager

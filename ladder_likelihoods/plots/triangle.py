@@ -83,7 +83,9 @@ def triangle(samples: Sequence[Any], labels: Mapping[str, tuple[str, str]]) -> F
         _draw_contours(panel, samples, names[column], names[row])
     patches = [Patch(fc=to_rgba(colour(index), _SHADES[1]), ec=colour(index), lw=0.6) for index in range(len(samples))]
     size = 8 if width == COLUMN else 10
-    figure.legend(patches, legend, loc="upper right", fontsize=size, borderpad=0, borderaxespad=_EDGE * 72 / size)
+    place: dict[str, Any] = {"loc": "upper right", "borderpad": 0, "borderaxespad": _EDGE * 72 / size}
+    for text in figure.legend(patches, legend, fontsize=size, **place).get_texts():
+        text.set_linespacing(1.1)
     return figure
 
 
@@ -93,13 +95,13 @@ def _legend(labels: Sequence[str], count: int, side: float) -> tuple[list[str], 
 
     def fitted(panels: int) -> tuple[list[str], float]:
         """In a corner this many panels wide."""
-        wrapped = [textwrap.fill(label, max(8, int((panels * side - 0.35) / letter))) for label in labels]
+        wrapped = [textwrap.fill(label, max(8, int((panels * side - 0.28) / letter))) for label in labels]
         lines = sum(1 + label.count("\n") for label in wrapped)
         return list(map(plain, wrapped)), max(0.0, line * lines - (count - panels) * side)
 
     # The widest corner that needs no more room, with words whole if they can be.
     longest = max(len(word) for label in labels for word in [*label.split(), ""])
-    corners = [panels for panels in range(count, 0, -1) if panels == count or panels * side - 0.35 >= letter * longest]
+    corners = [panels for panels in range(count, 0, -1) if panels == count or panels * side - 0.28 >= letter * longest]
     return min(map(fitted, corners), key=lambda each: each[1])
 
 

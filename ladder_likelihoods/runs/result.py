@@ -27,6 +27,7 @@ from ladder_likelihoods.runs.limits import Limit, Limits, limit_of
 from ladder_likelihoods.runs.posterior import Posterior
 from ladder_likelihoods.runs.problems import FEWEST_SAMPLES, Problem
 from ladder_likelihoods.runs.profile import Profile, profile_of
+from ladder_likelihoods.runs.rates import with_rates
 from ladder_likelihoods.runs.record import Record
 from ladder_likelihoods.runs.root import Root, find_root
 from ladder_likelihoods.text_tables import TextTable, with_error
@@ -157,8 +158,6 @@ class Result:
             `bands.figure(*others, labels=...)` draws them, with those of any other runs.
         """
         self._require_samples(FEWEST_SAMPLES)
-        from ladder_likelihoods.runs.rates import with_rates
-
         return with_rates(expansion_of(self.posterior, z, source, self.name, self.marks), self.posterior)
 
     def triangle(
