@@ -90,6 +90,7 @@ def _entries(row: Row, names: list[str]) -> dict[str, Any]:
             zip(("delta_chi2", "delta_chi2_sigma", "ln_B", "ln_B_err"), row.preference or [math.nan] * 4, strict=True)
         ),
         "problems": " ".join(row.problems),
+        "notes": " ".join(row.notes),
         "refused": row.refused,
         "root": row.root,
     }
@@ -166,9 +167,10 @@ def _whom(rows: Sequence[Row]) -> str:
 
 
 def _notes(rows: Sequence[Row]) -> tuple[dict[str, int], list[str]]:
-    """Each problem or refusal once, with its number; and the numbers of each row's."""
+    """Each problem, note or refusal once, with its number; and the numbers of each row's."""
     own = [
-        [f"Not run: {row.refused}"] if row.refused else [f"PROBLEM: {text}" for text in row.problems] for row in rows
+        [f"Not run: {row.refused}"] if row.refused else [*(f"PROBLEM: {text}" for text in row.problems), *row.notes]
+        for row in rows
     ]
     notes = {note: number for number, note in enumerate(dict.fromkeys(note for each in own for note in each), 1)}
     words = ["not run " if row.refused else "PROBLEM " if row.problems else "" for row in rows]

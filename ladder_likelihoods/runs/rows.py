@@ -48,6 +48,7 @@ class Row:
     chi2: float = math.nan
     log_evidence: float = math.nan
     problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     citations: dict[str, str] = field(default_factory=dict)
     root: str = ""
     against: str = ""
@@ -71,6 +72,7 @@ def row_of(result: Result, labels: tuple[str, ...]) -> Row:
         chi2=_least_chi2(result),
         log_evidence=result.log_evidence if result.chains.findings else math.nan,
         problems=tuple(result.problems),
+        notes=tuple(result.notes),
         citations=citations_of(result.record),
         root=str(result.root or ""),
     )

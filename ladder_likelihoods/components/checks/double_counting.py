@@ -5,24 +5,24 @@ from typing import Any
 
 from cobaya.likelihood import Likelihood
 
-from ladder_likelihoods.components.checks.stock import stock_footprint
+from ladder_likelihoods.components.checks.stock import stock_footprints
 from ladder_likelihoods.data.dataset import Footprint
 from ladder_likelihoods.errors import InputError
 
 
 def require_independent_data(model: Any) -> None:
     """Compare the footprints of every two components."""
-    found = {each: footprint_of(each) for each in model.components}
-    footprints = {component: footprint for component, footprint in found.items() if isinstance(footprint, Footprint)}
-    for (first, one), (second, other) in combinations(footprints.items(), 2):
-        overlap = one.overlap(other) or other.overlap(one)
+    footprints = [(each, footprint) for each in model.components for footprint in footprints_of(each)]
+    for (first, one), (second, other) in combinations(footprints, 2):
+        overlap = first is not second and (one.overlap(other) or other.overlap(one))
         if overlap and not (one.inferred and (_declares(first, second) or _declares(second, first))):
             advice = _advice(first, second) or one.advice + (_way_out(first, second) if one.inferred else "")
             raise InputError(f"{first} and {second} {overlap}. {advice}")
 
 
-def footprint_of(component: Any) -> Footprint | None:
-    return component.footprint if hasattr(type(component), "footprint") else stock_footprint(component)
+def footprints_of(component: Any) -> list[Footprint]:
+    found = [component.footprint] if hasattr(type(component), "footprint") else stock_footprints(component)
+    return [footprint for footprint in found if isinstance(footprint, Footprint)]
 
 
 def _declares(component: Any, other: Any) -> bool:
