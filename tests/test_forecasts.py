@@ -120,7 +120,7 @@ def test_noiseless_supernovae_are_read_screened_and_learned(ladder, options):
 def test_a_forecast_returns_its_truth_with_the_errors_of_noisy_mocks():
     found, truth = forecast.forecast("wCDM"), np.array(list(forecast.CASES["wCDM"].truth.values()))
     assert np.abs((found["mean"] - truth) / found["sigma"]).max() < 0.2
-    # 25 mocks fix a scatter to 14%. `ladder validate forecast` has 200.
+    # 25 mocks fix a scatter to 14%. `ladder validate forecast` has 600.
     fits = forecast.noisy_fits("wCDM", 1, 25)
     assert np.sqrt(np.mean(((fits["best"] - truth) / found["sigma"]) ** 2)) == pytest.approx(1, abs=0.3)
     assert "| wCDM | w | -1.2 |" in forecast.report({("wCDM", None): found, ("wCDM", 0): fits}).tables[0].markdown()

@@ -163,10 +163,11 @@ def _draw_densities(panel: Axes, densities: Sequence[Any]) -> None:
 
 
 def _draw_contours(panel: Axes, samples: Sequence[Any], x: str, y: str) -> None:
-    """The fills are translucent, so that one run does not hide another."""
+    """The fills are translucent, so that one run does not hide another, and of many runs they are faint."""
+    strength = 1 if len(samples) < 4 else 1 / len(samples)
     for index, run in enumerate(samples):
         if x in run.index and y in run.index:
             *grid, density, levels = contours(run, x, y)
-            shades = [to_rgba(colour(index), shade) for shade in _SHADES]
+            shades = [to_rgba(colour(index), strength * shade) for shade in _SHADES]
             filled = panel.contourf(*grid, density, [*levels, 2 * density.max()], colors=shades, antialiased=True)
             filled.set(edgecolor=colour(index), linewidth=0.6)

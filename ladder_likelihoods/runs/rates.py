@@ -35,7 +35,7 @@ def _rates(posterior: Posterior, source: str) -> Iterator["Rates"]:
     from ladder_likelihoods.plots.expansion import Rates
 
     record, rows = posterior.record, posterior.draw_rows(4000)
-    packages = {"packages_path": record.info.get("packages_path")}
+    packages = {"packages_path": record.packages_path}
     for options in record.instances("BAOCalibration" if source == "ladder" else "BAO"):
         with suppress(InputError):
             bao, rdrag = BAO.read(options | packages), np.median(posterior.values(options["sound_horizon"], rows))

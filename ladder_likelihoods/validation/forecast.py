@@ -58,7 +58,7 @@ CASES = {
 
 
 def jobs(plan: Plan) -> dict[Any, Job]:
-    names, batches, size = (["LCDM"], 1, 10) if plan.quick else (list(CASES), 4, _BATCH)
+    names, batches, size = (["LCDM"], 1, 10) if plan.quick else (list(CASES), 12, _BATCH)
     return {(name, None): partial(forecast, name) for name in names} | {
         (name, batch): partial(noisy_fits, name, 1 + batch * size, size) for name in names for batch in range(batches)
     }
