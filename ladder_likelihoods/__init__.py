@@ -21,6 +21,8 @@ _HOMES = {
     "data": "data.lookup",
     "check": "consistency.check",
     "mock": "mocks.mock",
+    "hubble_diagram": "plots.hubble_diagram",
+    "expansion": "runs.expansion",
     "LadderDistances": "components.theories.ladder_distances",
     "Background": "components.theories.background",
     "Emulator": "components.theories.emulator",

@@ -73,7 +73,9 @@ def assert_shown(expected, printed):
         return NUMBER.sub("#", line).split(), NUMBER.findall(line)
 
     def is_near(found, shown):
-        return abs(float(found) - float(shown)) <= min(0.04 * abs(float(shown)), 0.3) + 3 * 0.1 ** len(shown.split(".")[1])
+        return abs(float(found) - float(shown)) <= min(0.04 * abs(float(shown)), 0.3) + 3 * 0.1 ** len(
+            shown.split(".")[1]
+        )
 
     for words, numbers in map(split, expected.splitlines()):
         lines = [found for same, found in map(split, printed.splitlines()) if same == words]

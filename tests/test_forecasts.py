@@ -85,12 +85,12 @@ def test_each_kind_has_its_own_noise():
 
 def test_systematics_reach_the_covariance_in_every_format(ladder):
     arguments = ("mock", "-n", 60, "--z-max", 0.5, "--error", 0.1, "--systematics", 0.03)
-    assert "--systematics sn_systematics.txt" in ladder(*arguments, "-o", "sn.csv")[1]
+    assert "sn_systematics.txt" in ladder(*arguments, "-o", "sn.csv")[1]
     ladder(*arguments, "-o", "sn.dataset")
     frame = ll.mock(size=60, z_max=0.5, error=0.1, systematics=0.03)
     bins = (10 * frame["z"].to_numpy()).astype(int)
     expected = 0.1**2 * np.eye(60) + 0.03**2 * (bins[:, None] == bins)
-    for data in (ll.data("sn.csv", systematics="sn_systematics.txt"), ll.data("sn.dataset"), ll.check(frame).rows):
+    for data in (ll.data("sn.csv"), ll.data("sn.dataset"), ll.check(frame).rows):
         assert np.asarray(data.covariance) == pytest.approx(expected)
     assert "would seem to belong" in ladder("mock", "-o", "sn.csv", "--force")[2]
 
@@ -106,7 +106,7 @@ def test_a_noisy_mock_draws_each_systematic_once(tmp_path, curve):
 
 @pytest.mark.parametrize(
     "options",
-    [("-n", 30_000), ("-n", 15), ("--redshifts", *np.arange(0.05, 1.7, 0.1).round(2).repeat(20))],
+    [("-n", 30_000), ("-n", 15), ("--redshifts", *[0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1.2, 1.5, 1.7] * 20)],
     ids=["large", "small", "binned"],
 )
 def test_noiseless_supernovae_are_read_screened_and_learned(ladder, options):

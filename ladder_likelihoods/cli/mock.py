@@ -66,8 +66,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    from ladder_likelihoods.mocks.files import systematics_file
-
     options = {name: value for name, value in vars(args).items() if name != "command"}
     default = f"mock_bao{'_mean' * bool(args.correlation)}.txt" if args.kind == "bao" else f"mock_{args.kind}.csv"
     path = args.output or Path(default)
@@ -76,8 +74,6 @@ def execute(args: Namespace) -> None:
     print(f"Wrote {len(frame)} {'noiseless ' * args.noiseless}rows{marked} to {', '.join(frame.attrs['files'])}.")
     if scale := frame.attrs["scale"]:
         print(f"The truth has {', '.join(f'{name} = {value:g}' for name, value in scale.items())}.")
-    if (shifts := str(systematics_file(path))) in frame.attrs["files"]:
-        print(f"The errors of {path} leave out the systematics. Train or check it with --systematics {shifts}.")
 
 
 def _parameters(text: str) -> dict[str, float]:

@@ -78,6 +78,12 @@ def read_catalogue(
                 f"'{source}' has its own columns and covariance. To use others, give the path of its table."
             )
         return _cut(read_dataset(Path(path), add_errors), z_min, z_max)
+    # As `ladder mock` writes them. A total covariance already holds its systematics.
+    if (
+        not (systematics or covariance)
+        and (beside := Path(path).with_name(f"{Path(path).stem}_systematics.txt")).is_file()
+    ):
+        systematics = beside
     matrix, shifts = (
         file and find_file(file, packages_path) for file in (covariance or _own_matrix(path), systematics)
     )

@@ -68,7 +68,10 @@ def require_each_once(catalogue: Catalogue, listed: Array) -> None:
 def _is_noisy(z: Array, m: Array, scatter: float) -> bool:
     """A forecast without noise has the same magnitude wherever it has the same redshift."""
     _, distinct = np.unique(z, return_index=True)
-    bends = np.abs(np.diff((m - 5 * np.log10(z))[distinct], 2))
+    x, steps = np.log1p(z[distinct]), np.diff(np.log1p(z[distinct]))
+    slopes = np.diff(m[distinct] - 5 * np.log10(np.exp(x) * x)) / steps
+    # Twice each row's distance from the line through its neighbours, however unevenly they are spaced.
+    bends = 2 * np.abs(np.diff(slopes)) / (1 / steps[1:] + 1 / steps[:-1])
     return bool(np.median(np.append(bends, scatter)) > 0.1 * scatter)
 
 

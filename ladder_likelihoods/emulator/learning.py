@@ -75,7 +75,9 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
         is_ripe = math.isinf(reach) and known >= enough
         is_stuck = len(errors) > _PATIENCE and min(errors[-_PATIENCE:]) > 0.85 * min(errors[:-_PATIENCE])
         is_last = len(model.calls) + TEST_SAMPLES + _FAR_SAMPLES + known / 3 > MOST_CALLS or is_stuck
-        final = is_last or (is_ripe and is_edge_known and verdict is not None and verdict.rms < 1 and verdict.largest < 10)
+        final = is_last or (
+            is_ripe and is_edge_known and verdict is not None and verdict.rms < 1 and verdict.largest < 10
+        )
         samples = model.sample(emulator, best.point, reach, final)
         if len(model.calls) >= most_calls:
             return Learnt(samples, None, "")

@@ -16,6 +16,7 @@ from ladder_likelihoods.validation import (
     dark_energy,
     emulation,
     emulator,
+    forecast,
     injection,
     paper_tables,
     power,
@@ -36,13 +37,14 @@ STUDIES = {
     "assumptions": assumptions,
     "check": power,
     "tension": tension,
+    "forecast": forecast,
     "dark_energy": dark_energy,
     "emulator": emulator,
     "emulation": emulation,
     "sampler": sampler,
 }
-# These need Planck's data, so they run only by name.
-DEFAULT_STUDIES = [name for name in STUDIES if name not in ("emulator", "emulation", "sampler")]
+# These need Planck's data, or take long, so they run only by name.
+DEFAULT_STUDIES = [name for name in STUDIES if name not in ("emulator", "emulation", "sampler", "tension", "forecast")]
 _LIBRARIES = ("numpy", "scipy", "torch", "scikit-learn", "cobaya", "camb")
 
 
