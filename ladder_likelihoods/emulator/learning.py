@@ -7,6 +7,7 @@ import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ladder_likelihoods.arrays import Array, Indices, Mask
 from ladder_likelihoods.emulator.local import FENCE, Call, LocalEmulator, Region, boundary_of
@@ -75,9 +76,7 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
         is_ripe = math.isinf(reach) and known >= enough
         is_stuck = len(errors) > _PATIENCE and min(errors[-_PATIENCE:]) > 0.85 * min(errors[:-_PATIENCE])
         is_last = len(model.calls) + TEST_SAMPLES + _FAR_SAMPLES + known / 3 > MOST_CALLS or is_stuck
-        final = is_last or (
-            is_ripe and is_edge_known and verdict is not None and verdict.rms < 1 and verdict.largest < 10
-        )
+        final = is_last or (is_ripe and is_edge_known and verdict is not None and verdict.rms < 1 and verdict.tails < 3)
         samples = model.sample(emulator, best.point, reach, final)
         if len(model.calls) >= most_calls:
             return Learnt(samples, None, "")
@@ -86,7 +85,7 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
         fair, far = (TEST_SAMPLES, _FAR_SAMPLES) if final else (count // 2, count - count // 2)
         chosen = _choose(samples, emulator, model.calls, fair, far, rng)
         calls = model.call(samples.points[chosen])
-        verdict = _verdict(model, samples, chosen, calls, fair)
+        verdict = _verdict(model, samples, chosen, calls, fair, region)
         all_worked = all(call.products is not None for call in calls[:fair])
         is_inside = np.average(region.radius(samples.points) > 0.85 * FENCE, weights=samples.weights) < 1e-3
         is_sound = math.isinf(reach) and is_inside and is_edge_known and (all_worked or emulator.boundary is not None)
@@ -149,7 +148,9 @@ def _choose(
     return np.array(chosen)
 
 
-def _verdict(model: SlowModel, samples: Samples, chosen: Indices, calls: list[Call], fair: int) -> Verdict | None:
+def _verdict(
+    model: SlowModel, samples: Samples, chosen: Indices, calls: list[Call], fair: int, region: Region
+) -> Verdict | None:
     """None if the theory failed at every fair sample."""
     real = np.array([call.row for call in calls])
     errors = -2 * (_log_p(model, real) - _log_p(model, samples.rows[chosen]))
@@ -162,7 +163,12 @@ def _verdict(model: SlowModel, samples: Samples, chosen: Indices, calls: list[Ca
     count = len(model.names)
     derived = np.nan_to_num((real[used][:, model.derived] - table[chosen[used], count:]) / sigma[count:])
     pulls = ((table[chosen[used]] - mean) / sigma)[:, :count]
-    return Verdict.of(errors[used], pulls, model.names, derived, errors[worked & ~is_fair].tolist())
+    # A call stands for the samples that are nearer to it than to any other.
+    nearest = KDTree(region.coordinates(np.array([call.point for call in model.calls]))).query
+    places, owners = (nearest(region.coordinates(points))[1] for points in (samples.points[chosen], samples.points))
+    shares = np.bincount(owners, samples.weights, len(model.calls))[places] / samples.weights.sum()
+    far = (errors * np.sqrt(np.minimum(shares / 0.01, 1)))[worked & ~is_fair]
+    return Verdict.of(errors[used], pulls, model.names, derived, far.tolist())
 
 
 def _find_edge(model: SlowModel, samples: Samples, region: Region, rng: np.random.Generator) -> bool:

@@ -10,7 +10,7 @@ from ladder_likelihoods.arrays import Array
 
 # Errors in chi-squared of this r.m.s. cannot move any mean by more than half as many sigma (Cauchy and Schwarz).
 TOLERANCE = 0.2
-_LARGEST = 1.2  # in chi-squared, even far out in the posterior
+_LARGEST = 1.2  # in chi-squared
 _DERIVED = 0.1  # r.m.s. error of a derived parameter, in its sigma
 TEST_SAMPLES = 36
 
@@ -18,6 +18,7 @@ TEST_SAMPLES = 36
 class Verdict(NamedTuple):
     """`rms` and `largest` are of the real chi-squared less the emulated one.
 
+    `tails` is the largest such error far out in the posterior, scaled down where it holds under 1% of the samples.
     `shifts` are those of each mean, in sigma, if the samples were reweighted to the real theory. `derived` is the worst
     r.m.s. error of a derived parameter, in sigma. `log_ratio` is what the real theory would add to ln Z.
     """
@@ -25,6 +26,7 @@ class Verdict(NamedTuple):
     samples: int
     rms: float
     largest: float
+    tails: float
     shifts: dict[str, float]
     derived: float
     log_ratio: float
@@ -39,21 +41,23 @@ class Verdict(NamedTuple):
         return cls(
             len(errors),
             math.sqrt(np.mean(errors**2)),
-            float(np.abs([*errors, *far]).max()),
+            float(np.abs(errors).max()),
+            float(np.abs(far).max(initial=0)),
             dict(zip(names, shifts.tolist(), strict=True)),
             float(np.sqrt(np.mean(derived**2, axis=0)).max(initial=0)),
             float(np.log(weights.mean()) - errors.min() / 2),
         )
 
     def passes(self, margin: float = 1.0) -> bool:
-        return self.rms < margin * TOLERANCE and self.largest < _LARGEST and self.derived < _DERIVED
+        return self.rms < margin * TOLERANCE and max(self.largest, self.tails) < _LARGEST and self.derived < _DERIVED
 
     def __str__(self) -> str:
         name = max(self.shifts, key=lambda name: abs(self.shifts[name]))
         derived = f" A derived parameter is off by {self.derived:.2f} sigma, r.m.s." * (self.derived >= _DERIVED)
+        tails = f" In the tails it is off by {self.tails:.1f}." * (self.tails >= _LARGEST)
         return (
             f"At {self.samples} fresh samples, its chi2 is off by {self.rms:.2f} r.m.s., and by {self.largest:.2f} "
-            f"at most. That moves no mean by more than {abs(self.shifts[name]):.3f} sigma ({name}).{derived}"
+            f"at most. That moves no mean by more than {abs(self.shifts[name]):.3f} sigma ({name}).{tails}{derived}"
         )
 
     def plain(self) -> dict[str, Any]:
