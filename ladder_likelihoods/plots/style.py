@@ -1,5 +1,6 @@
 """The one style of every figure: its sizes, fonts and colours, and how it shows a user's text."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
@@ -8,6 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from ladder_likelihoods.errors import InputError
 
@@ -28,7 +30,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titley": 1.0,  # or each panel measures its labels, to place a title that it may not have
     "axes.linewidth": 0.6,
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(color=_COLOURS),
     "lines.linewidth": 1.1,
     "lines.markersize": 3.5,
     "lines.markeredgewidth": 0.7,
@@ -52,6 +54,9 @@ _STYLE: dict[Any, Any] = {
 # The rest are Matplotlib's defaults, so that a user's own settings cannot break a layout.
 _DRAWING = ("axes", "errorbar", "font", "legend", "lines", "mathtext", "patch", "savefig", "text", "xtick", "ytick")
 _DEFAULTS = {name: value for name, value in matplotlib.rcParamsDefault.items() if name.split(".")[0] in _DRAWING}
+
+# Cobaya turns on every library's notes, and this one has hundreds for each PDF.
+logging.getLogger("fontTools.subset").setLevel(logging.WARNING)
 
 
 @contextmanager

@@ -29,6 +29,7 @@ from ladder_likelihoods.runs.notes import Agreement, bin_agreement, notes_on
 from ladder_likelihoods.runs.posterior import Posterior
 from ladder_likelihoods.runs.problems import FEWEST_SAMPLES, Problem
 from ladder_likelihoods.runs.profile import Profile, profile_of
+from ladder_likelihoods.runs.rates import with_rates
 from ladder_likelihoods.runs.record import Record
 from ladder_likelihoods.runs.root import Root, find_root
 from ladder_likelihoods.text_tables import TextTable, with_error
@@ -173,7 +174,7 @@ class Result:
         """H(z) in km/s/Mpc, the deceleration q(z) and the diagnostic Om(z), with 68% and 95% bands.
 
         Args:
-            z: The redshifts. The default is 100 across the curve's data, or from 0 to 2.5 for a cosmology.
+            z: The redshifts. The default is 100 across the curve's range, or from 0 to 2.5 for a cosmology.
             source: 'ladder' for the curve, or 'cosmology'. The default is the curve, if the run has one.
 
         Returns:
@@ -181,8 +182,6 @@ class Result:
             `bands.figure(*others, labels=...)` draws them, with those of any other runs.
         """
         self._require_samples(FEWEST_SAMPLES)
-        from ladder_likelihoods.runs.rates import with_rates
-
         return with_rates(expansion_of(self.posterior, z, source, self.name, self.marks), self.posterior)
 
     def triangle(
