@@ -27,6 +27,8 @@ from helpers import (
 from scipy import stats
 
 import ladder_likelihoods as ll
+from ladder_likelihoods.validation.anchors import anchor_trials
+from ladder_likelihoods.validation.study import Packages
 
 PAIRS = np.array([[0.295, 0.654], [0.745, 1.789], [0.597, 2.375]])
 
@@ -245,3 +247,11 @@ def test_some_lenses_give_the_hubble_constant_of_their_samples(kept, packages):
     )
     assert ours[0] == pytest.approx(mean, abs=0.1 * sigma)
     assert ours[1] == pytest.approx(sigma, rel=0.06)
+
+
+def test_a_mock_of_every_anchor_gives_back_its_hubble_constant(packages):
+    found = anchor_trials(Packages(str(packages)), 0, 1)
+    assert len(found) == 9
+    for (_, mean, error, samples), *_ in found.values():
+        assert abs(mean - 70) < 3 * error < 10
+        assert samples > 100

@@ -207,7 +207,8 @@ class _Posteriors:
         modes = np.array([bool(CURVE_MODE.fullmatch(name)) for name in names])
         centre, axes = max(self._start, self._start * ~modes, key=lambda x: at(x)[0]), self._factor.T
         for _ in range(_NEWTON_STEPS):
-            slope = np.array([at(centre + 0.1 * axis)[0] - at(centre - 0.1 * axis)[0] for axis in axes]) / 0.2
+            with np.errstate(invalid="ignore"):  # where both sides have no universe
+                slope = np.array([at(centre + 0.1 * axis)[0] - at(centre - 0.1 * axis)[0] for axis in axes]) / 0.2
             slope = np.nan_to_num(slope, posinf=10, neginf=-10)
             step = slope @ axes / max(1, np.linalg.norm(slope) / 10)
             centre = max((centre + step / 2**halvings for halvings in range(4)), key=lambda x: at(x)[0])
