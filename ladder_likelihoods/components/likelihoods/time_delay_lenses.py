@@ -53,5 +53,6 @@ class TimeDelayLenses(DataLikelihood):
 
     def _predict(self, params: Params) -> Array:
         distances = self.sources[0]
-        to_lens, to_source = distances.angular().reshape(2, -1)
+        angular, count = distances.angular(), len(self.content.z)
+        to_lens, to_source = angular[:count], angular[count:]
         return self.probe.predict(to_lens, to_source, distances.between(), params.get("lens_lambda", 1.0))

@@ -138,6 +138,7 @@ class LadderDistances(Component):
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
         self._at = CurveAtRedshifts(self.curve, self._pool.z, len(self._modes))
+        self._stretch = 1 + self._pool.z
         with self._reporting():
             curvature = curvature_of(provider.model, self)
             if curvature:
@@ -174,18 +175,18 @@ class LadderDistances(Component):
 
     def get_ladder_luminosity_distance(self, z: ArrayLike) -> Array:
         rows, draw = self._pool.find(z), self.draw
-        return draw.transverse[rows] * (1 + self._pool.z[rows]) ** (1 + draw.assumptions.ddr_epsilon)
+        return draw.transverse[rows] * self._stretch[rows] ** (1 + draw.assumptions.ddr_epsilon)
 
     def get_ladder_angular_diameter_distance(self, z: ArrayLike) -> Array:
         rows = self._pool.find(z)
-        return self.draw.transverse[rows] / (1 + self._pool.z[rows])
+        return self.draw.transverse[rows] / self._stretch[rows]
 
     def get_ladder_angular_diameter_distance_2(self, z_pairs: ArrayLike) -> Array:
         """Between each pair of redshifts, and 0 where the second is the nearer, as in CAMB."""
         rows, draw = self._pool.find(z_pairs), self.draw
         transverse, curvature = draw.transverse[rows], spatial_curvature(draw.assumptions.omk, draw.H0)
         between = distance_between(transverse[::2], transverse[1::2], curvature if draw.assumptions.omk else 0.0)
-        return np.maximum(between, 0) / (1 + self._pool.z[rows[1::2]])
+        return np.maximum(between, 0) / self._stretch[rows[1::2]]
 
     def get_ladder_comoving_radial_distance(self, z: ArrayLike) -> Array:
         draw = self.draw
