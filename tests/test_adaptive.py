@@ -269,3 +269,20 @@ def test_a_chain_of_release_0_2_0_opens_and_resumes_as_it_began(ladder):
 def test_bad_input_is_refused(changes, message):
     with pytest.raises(ll.InputError, match=message):
         ll.run(LCDM, changes)
+
+
+def test_a_chain_from_before_the_option_emulate_resumes(tmp_path):
+    ll.run("sn_bao_lcdm", output=tmp_path, seed=0, max_samples=100)
+    record = tmp_path / "sn_bao_lcdm.updated.yaml"
+    assert "    emulate: auto\n" in record.read_text()
+    record.write_text(record.read_text().replace("    emulate: auto\n", ""))
+    assert not ll.run("sn_bao_lcdm", output=tmp_path, resume=True).problems
+
+
+def test_a_prior_that_is_flat_in_the_logarithm_gives_the_exact_posterior():
+    """The likelihood is normal in ln x, so ln x is too."""
+    info = {"likelihood": {"x": "lambda x: -0.5 * (np.log(x) / 0.5) ** 2"}}
+    info["params"] = {"x": {"prior": {"dist": "loguniform", "a": 1e-3, "b": 1e3}}}
+    result = ll.run(info, sampler="adaptive", seed=0)
+    assert result.limits()["x"].mean == pytest.approx(np.exp(0.125), abs=0.05)
+    assert result.log_evidence == pytest.approx(np.log(0.5 * np.sqrt(2 * np.pi) / np.log(1e6)), abs=0.03)

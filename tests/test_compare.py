@@ -151,3 +151,22 @@ def test_latex_keeps_signs_and_greek_letters():
 def test_bad_input_is_named(ladders, arguments, message):
     with pytest.raises(ll.InputError, match=message):
         ll.compare(ladders, **arguments)
+
+
+def test_the_lenses_assumption_is_in_every_table():
+    result = ll.run("lens_ladder", QUICK, seed=0)
+    for table in (result.limits(), ll.compare([result])):
+        assert all("mass sheet" in text for text in (str(table), table.to_csv(), table.to_latex()))
+
+
+def test_an_offset_of_the_curve_is_no_prior_and_one_of_a_cosmology_is_a_model(packages):
+    offsets = {"low_z": {"z_max": 0.1}}
+    on_curve = {"theory.LadderDistances.offsets": offsets} | QUICK
+    assert ll.run("inverse_ladder", on_curve, packages_path=packages).limits()["offset_low_z"].note == ""
+    plain = {"likelihood.Supernovae.model": "des_dovekie"} | QUICK
+    runs = [
+        ll.run("sn_bao_lcdm", plain | more, packages_path=packages, seed=0)
+        for more in ({}, {"likelihood.Supernovae.offsets": offsets})
+    ]
+    offset = runs[1].limits()["offset_low_z"]
+    assert ll.compare(runs).rows[1].preference.sigma == pytest.approx(offset.mean / offset.sigma, rel=0.15)

@@ -10,7 +10,7 @@ from ladder_likelihoods.constants import FIDUCIAL_MB, LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.curve.overlap import Sightings, is_public, ranges_overlap, shared_rows
 from ladder_likelihoods.curve.reconstruction import LEAVE_OUT, Reconstruction
 from ladder_likelihoods.data.bao import BAOData
-from ladder_likelihoods.data.catalogues import RELEASES
+from ladder_likelihoods.data.catalogues import PUBLIC
 from ladder_likelihoods.data.chronometers import HubbleData
 from ladder_likelihoods.data.covariance import whiten_low_rank
 from ladder_likelihoods.data.supernovae import Catalogue
@@ -76,7 +76,7 @@ def check_supernovae(curve: Reconstruction, catalogue: Catalogue) -> Comparison:
         return replace(_compare(curve, catalogue, with_curve_error=False), independent=False)
     # Union3 and DES do not name their supernovae, but like every public compilation they share some with the rest.
     named = shared.any() and (catalogue.names != "").all() and (curve.trained_names != "").all()
-    public = (catalogue.label in RELEASES or shared.any()) and is_public(curve)
+    public = (catalogue.label in PUBLIC or shared.any()) and is_public(curve)
     hidden = public and not named and ranges_overlap(catalogue.z, curve.trained_z)
     check = _compare(curve, catalogue.take(np.flatnonzero(~shared)), with_curve_error=True)
     return replace(check, left_out=int(shared.sum()), independent=not hidden)

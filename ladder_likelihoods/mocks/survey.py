@@ -119,8 +119,8 @@ class Survey:
             return listed
         if error := given or _KINDS[self.kind].error:
             return np.full(len(z), error)
-        if universe.curve.label == "union3":
-            raise InputError("The rows of union3 are bins, so its curve has no scatter of a supernova. Give --error.")
+        if (label := universe.curve.label) in ("union3", "union31"):
+            raise InputError(f"The rows of {label} are bins, so its curve has no scatter of a supernova. Give --error.")
         return universe.scatter(z)
 
     def _listed(self) -> dict[str, Array]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ladder_likelihoods.components.internals import prior_pdf
 from ladder_likelihoods.files import PathLike
+from ladder_likelihoods.parameters import CURVE_MODE
 from ladder_likelihoods.runs.edges import CUTS_68, CUTS_95, Edge
 from ladder_likelihoods.runs.posterior import Posterior
 from ladder_likelihoods.text_tables import TextTable, csv_text, decimals, latex_math, latex_text, written
@@ -72,6 +73,8 @@ def _is_its_prior(posterior: Posterior, column: str) -> bool:
         if not following.max() > 0.999:
             return False
         column = record.sampled[int(following.argmax())]
+        if CURVE_MODE.fullmatch(column):  # whose prior is the supernovae's measurement
+            return False
     (mean, sigma), pdf = posterior.moments(table[column].to_numpy()), prior_pdf(record.params[column]["prior"])
     return bool(sigma > 0.9 * pdf.std() and abs(mean - pdf.mean()) < 0.3 * pdf.std())
 
@@ -85,6 +88,7 @@ class Limits(Mapping[str, Limit]):
     labels: dict[str, str]
     problems: list[str]
     footnote: str = ""
+    notes: Sequence[str] = ()
 
     def __getitem__(self, name: str) -> Limit:
         return self.rows[name]
@@ -96,7 +100,11 @@ class Limits(Mapping[str, Limit]):
         return len(self.rows)
 
     def __repr__(self) -> str:
-        return "\n".join([self.table(), *(f"PROBLEM: {problem}" for problem in self.problems)])
+        return "\n".join([self.table(), *(f"{kind}: {text}" for kind, text in self._remarks)])
+
+    @property
+    def _remarks(self) -> list[tuple[str, str]]:
+        return [*(("Note", note) for note in self.notes), *(("PROBLEM", problem) for problem in self.problems)]
 
     def table(self) -> str:
         """The text without the problems, for a caller that prints them later."""
@@ -107,7 +115,7 @@ class Limits(Mapping[str, Limit]):
     def to_frame(self) -> pd.DataFrame:
         """A pandas table with a row for each parameter, the fields of `Limit`, and a column of the run's problems."""
         frame = pd.DataFrame(self.rows.values(), pd.Index(self.rows, name="parameter"), Limit._fields)
-        return frame.assign(problems=" ".join(self.problems))
+        return frame.assign(problems=" ".join(self.problems), **({"notes": " ".join(self.notes)} if self.notes else {}))
 
     def to_csv(self, path: PathLike | None = None) -> str:
         """The same as CSV, which is also written to `path` if one is given. An open end is an empty cell."""
@@ -123,8 +131,10 @@ class Limits(Mapping[str, Limit]):
             cells = [rf"{mean} \pm {sigma}" if mean != "-" else mean, *intervals]
             lines.append(" & ".join([label, *("--" if cell == "-" else f"${cell}$" for cell in cells)]) + r" \\")
         lines.append(r"\hline")
-        for problem in self.problems:
-            lines.append(rf"\multicolumn{{4}}{{p{{0.8\linewidth}}}}{{\textbf{{Problem:}} {latex_text(problem)}}} \\")
+        for kind, text in self._remarks:
+            lines.append(
+                rf"\multicolumn{{4}}{{p{{0.8\linewidth}}}}{{\textbf{{{kind.title()}:}} {latex_text(text)}}} \\"
+            )
         return written("\n".join([*lines, r"\end{tabular}"]) + "\n", path)
 
 

@@ -170,7 +170,7 @@ def model_problems(record: Record) -> Iterator[Problem]:
         )
     beside = [
         name
-        for name in ("BAOCalibration", "Chronometers", "GRBAmati", "Quasars")
+        for name in ("BAOCalibration", "Chronometers", "GRBAmati", "Quasars", "TimeDelayLenses", "AbsoluteDistances")
         for options in record.instances(name)
         if options.get("source", "ladder") == "ladder" and not options.get("high_z")
     ]

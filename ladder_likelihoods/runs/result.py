@@ -92,6 +92,7 @@ class Result:
             labels={name: posterior.quantity(column).latex for name, column in columns.items()},
             problems=self.problems,
             footnote="" if spread is None or math.isinf(spread) else f"R-1 = {spread:.4f}",
+            notes=self.notes,
         )
 
     @property

@@ -46,7 +46,9 @@ STUDIES = {
     "sampler": sampler,
 }
 # These need Planck's data, or take long, so they run only by name.
-DEFAULT_STUDIES = [name for name in STUDIES if name not in ("emulator", "emulation", "sampler", "tension", "forecast")]
+DEFAULT_STUDIES = [
+    name for name in STUDIES if name not in ("emulator", "emulation", "sampler", "tension", "forecast", "anchors")
+]
 _LIBRARIES = ("numpy", "scipy", "torch", "scikit-learn", "cobaya", "camb")
 
 
