@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from ladder_likelihoods import __version__
-from ladder_likelihoods.cli import check, emulate, mock, plot, predict, run, train, validate
+from ladder_likelihoods.cli import check, emulate, mock, photoz, plot, predict, run, train, validate
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import protecting_inputs
 
@@ -18,6 +18,7 @@ _COMMANDS = {
     "mock": mock,
     "validate": validate,
     "emulate": emulate,
+    "photoz": photoz,
 }
 
 

@@ -60,12 +60,7 @@ def positive(text: str) -> float:
 def add_catalogue_options(parser: ArgumentParser) -> None:
     parser.add_argument("--covariance", metavar="FILE", help="the table's total covariance, as text, .npy or .npz")
     parser.add_argument("--systematics", metavar="FILE", help="columns of 1 sigma shifts in mag, to add to the errors")
-    parser.add_argument(
-        "--columns",
-        type=_headings,
-        metavar="Q=HEADING,...",
-        help="which columns to read, by heading or by position from 1, as in z=zCMB,m=mB or z=2,m=3,m_err=4",
-    )
+    add_columns(parser, "z=zCMB,m=mB or z=2,m=3,m_err=4")
     parser.add_argument(
         "--add-errors",
         action="store_true",
@@ -74,6 +69,15 @@ def add_catalogue_options(parser: ArgumentParser) -> None:
     parser.add_argument("--z-min", type=float, metavar="Z", help="keep rows with z >= Z (for supernovae: 0.01)")
     parser.add_argument("--z-max", type=float, metavar="Z", help="keep rows with z <= Z")
     add_packages_path(parser)
+
+
+def add_columns(parser: ArgumentParser, example: str) -> None:
+    parser.add_argument(
+        "--columns",
+        type=_headings,
+        metavar="Q=HEADING,...",
+        help=f"which columns to read, by heading or by position from 1, as in {example}",
+    )
 
 
 def _headings(text: str) -> dict[str, str]:

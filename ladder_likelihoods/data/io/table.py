@@ -11,6 +11,7 @@ from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 from ladder_likelihoods.errors import InputError
 
 _MISSING_VALUE_FLAGS = (-9.0, -9.99, -9.999, -99.0, -99.9, -99.99, -99.999, -999.0, -999.9, -999.99, -9999.0)
+GAPS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "#N/A", "null", "NULL", "None", "-", "--", "---", "...", "INDEF")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _BRACKET = re.compile(r"(?<=[\w+-])\s*[(\[].*[)\]]$")
 
@@ -35,6 +36,8 @@ class Table:
     # '1,221' could be a thousand, unless no number of the table has a point, or its column shows otherwise.
     decimal_comma: bool = False
     chosen: Mapping[str, str] = field(default_factory=dict)
+    # The fast way to a large table: of the columns asked for, those that hold only plain numbers and gaps.
+    plain: Callable[[Sequence[int]], Mapping[int, Array]] = field(default=lambda indices: {})
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -71,19 +74,37 @@ class Table:
 
     def numbers(self, heading: str, positive: bool = False) -> Array:
         """A column as finite floats."""
+        values = self.floats(heading)
+        self.refuse(heading, ~np.isfinite(values), "is not a plain, finite number")
+        self.refuse(heading, np.isin(values, _MISSING_VALUE_FLAGS), "marks a missing value")
+        self.refuse(heading, (values <= 0) & positive, "must be positive")
+        return values
+
+    def floats(self, heading: str) -> Array:
+        """A column as floats, with NaN for any cell that is not a number."""
         spelt = self.text(heading)
         commas = spelt[np.char.find(spelt, ",") >= 0].tolist()
         if commas and (self.decimal_comma or not ("." in "".join(spelt) or all(map(_THOUSANDS.fullmatch, commas)))):
             spelt = np.char.replace(spelt, ",", ".")
-        bad = ~np.isfinite(pd.to_numeric(spelt, errors="coerce"))
+        bad = np.isnan(pd.to_numeric(spelt, errors="coerce"))
         if bad.any():  # Fortran writes its exponents with a D.
             spelt = np.char.replace(np.char.lower(spelt), "d", "e")
-            bad = ~np.isfinite(pd.to_numeric(spelt, errors="coerce"))
-        self.refuse(heading, bad, "is not a plain, finite number")
-        values = spelt.astype(float)
-        self.refuse(heading, np.isin(values, _MISSING_VALUE_FLAGS), "marks a missing value")
-        self.refuse(heading, (values <= 0) & positive, "must be positive")
-        return values
+            bad = np.isnan(pd.to_numeric(spelt, errors="coerce"))
+        return np.where(bad, "nan", spelt).astype(float)
+
+    def with_gaps(self, headings: Sequence[str]) -> Array:
+        """Columns of floats, side by side, with NaN where a cell is empty or says that it is. Other text is refused."""
+        plain = self.plain([self.headings.index(heading) for heading in headings])
+        columns = np.empty((len(self), len(headings)))
+        for place, heading in enumerate(headings):
+            if (index := self.headings.index(heading)) in plain:
+                columns[:, place] = plain[index]
+                continue
+            columns[:, place] = self.floats(heading)
+            bad = np.isnan(columns[:, place])
+            bad[bad] = ~np.isin(np.char.lower(self.text(heading)[bad]), [gap.lower() for gap in GAPS])
+            self.refuse(heading, bad, "is not a plain number")
+        return columns
 
     def refuse(self, heading: str, bad: Mask, fault: str) -> None:
         """Stop at the first bad row, naming its line and value."""
@@ -104,4 +125,8 @@ def columns_option(choices: Mapping[str, object]) -> str:
 
 def fold(heading: str) -> str:
     """A heading without its case, punctuation and trailing bracket. A last sign stays, as in m_err-."""
-    return re.sub(r"[\s_.,]|-(?!$)", "", _BRACKET.sub("", heading)).lower()
+    return re.sub(r"[\s_.,]|-(?!$)", "", without_bracket(heading)).lower()
+
+
+def without_bracket(heading: str) -> str:
+    return _BRACKET.sub("", heading)

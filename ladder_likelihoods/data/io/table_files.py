@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ladder_likelihoods.arrays import Labels
+from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.data.io.table import MissingColumn, Table, columns_option
 from ladder_likelihoods.data.io.text import HEAD, Layouts, is_number, parse_text, text_pieces
 from ladder_likelihoods.errors import InputError, require_choice, unknown
@@ -22,19 +23,21 @@ _BINARY_FORMATS = {".fits": "fits", ".fit": "fits", ".fts": "fits", ".vot": "vot
 
 
 def read_table(
-    path: PathLike, key: Sequence[str] = REDSHIFT, columns: Any = None, roles: Sequence[str] = (), layouts: Layouts = ()
+    path: PathLike,
+    key: Sequence[str] = REDSHIFT,
+    columns: Any = None,
+    roles: Sequence[str] = (),
+    layouts: Layouts = (),
+    like: str = "",
 ) -> Table:
     """A table with a column in `key`. `columns` is the user's choice, by heading or position, for any of the `roles`.
 
-    `layouts` are the headings of formats that are published without a header.
+    `layouts` are the headings of formats that are published without a header. A heading that matches the pattern
+    `like` marks the header as one in `key` does.
     """
-    if not isinstance(columns or {}, Mapping):
-        raise InputError(f"columns must map quantities to headings, as in columns: {{z: zHD}}, not {columns!r}.")
-    for role in columns or {}:
-        require_choice("quantity in columns", role, roles)
-    chosen = {role: str(heading) for role, heading in (columns or {}).items()}
+    chosen = _choices(columns, roles)
     named = [heading for heading in chosen.values() if not heading.isdigit()]
-    table = _read(path, [*key, *named], layouts if len(named) == len(chosen) else ())
+    table = _read(path, [*key, *named], layouts if len(named) == len(chosen) else (), like)
     if table.headings[0] == "column 1" and len(named) == len(chosen):
         # The example skips a first column of names.
         start = 1 if all(map(is_number, table.column(0)[:HEAD])) else 2
@@ -44,6 +47,43 @@ def read_table(
             f"a line with one name for each column above the data, with '{key[0]}' among them"
             + (f"; or give the positions, from 1, as in {example}." if roles else ".")
         )
+    return _with_choices(table, chosen)
+
+
+def memory_table(source: Any, columns: Any = None, roles: Sequence[str] = ()) -> Table:
+    """A pandas or astropy table, or a dict of columns, as if it were read from a file."""
+    try:
+        frame = source.to_pandas() if hasattr(source, "to_pandas") else pd.DataFrame(source)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The table must be a path, a pandas or astropy table, or a dict of columns ({error})."
+        ) from None
+    if not len(frame):
+        raise InputError("The table has no rows.")
+
+    def column(index: int) -> Labels:
+        cells = frame.iloc[:, index]
+        return np.where(cells.isna(), "", np.char.strip(cells.astype(str).to_numpy(dtype=str)))
+
+    def plain(indices: Sequence[int]) -> dict[int, Array]:
+        numeric = (index for index in indices if frame.dtypes.iloc[index].kind in "fiu")
+        return {index: frame.iloc[:, index].to_numpy(float, na_value=np.nan) for index in numeric}
+
+    headings = tuple(map(str, frame.columns))
+    table = Table("The table", headings, ("",) * len(headings), column, np.arange(len(frame)), "index", plain=plain)
+    return _with_choices(table, _choices(columns, roles))
+
+
+def _choices(columns: Any, roles: Sequence[str]) -> dict[str, str]:
+    if not isinstance(columns or {}, Mapping):
+        raise InputError(f"columns must map quantities to headings, as in columns: {{z: zHD}}, not {columns!r}.")
+    for role in columns or {}:
+        require_choice("quantity in columns", role, roles)
+    return {role: str(heading) for role, heading in (columns or {}).items()}
+
+
+def _with_choices(table: Table, chosen: dict[str, str]) -> Table:
+    path = table.source
     positions = {str(place): heading for place, heading in enumerate(table.headings, 1)}
     for heading in chosen.values():
         if heading not in table.headings and heading not in positions:
@@ -58,7 +98,7 @@ def binary_format(path: PathLike) -> str | None:
     return _BINARY_FORMATS.get(Path(str(path).lower().removesuffix(".gz")).suffix)
 
 
-def _read(path: PathLike, key: Sequence[str], layouts: Layouts) -> Table:
+def _read(path: PathLike, key: Sequence[str], layouts: Layouts, like: str) -> Table:
     file = as_input(path)
     if kind := binary_format(file):
         return _through_astropy(path, file, kind, **({"memmap": False} if kind == "fits" else {}))
@@ -72,7 +112,7 @@ def _read(path: PathLike, key: Sequence[str], layouts: Layouts) -> Table:
     readme = file.with_name("ReadMe")  # where CDS describes the columns of its tables
     if readme.is_file() and re.search(f"Description of file:.* {re.escape(file.name)}", read_text(readme)):
         return _through_astropy(path, str(file), "ascii.cds", readme=str(readme))
-    return parse_text(str(path), text, key, layouts)
+    return parse_text(str(path), text, key, layouts, like)
 
 
 def _require_size(path: PathLike, rows: int, characters: int = 0) -> None:
@@ -99,5 +139,9 @@ def _through_astropy(path: PathLike, content: Path | str, kind: str, **options: 
         values = found[headings[index]]
         return np.where(np.ma.getmaskarray(values), "", np.char.strip(np.asarray(values).astype(str)))
 
+    def plain(indices: Sequence[int]) -> dict[int, Array]:
+        numeric = (index for index in indices if found[headings[index]].dtype.kind in "fiu")
+        return {index: np.ma.filled(np.ma.asarray(found[headings[index]]).astype(float), np.nan) for index in numeric}
+
     units = tuple(str(found[name].unit or "") for name in headings)
-    return Table(str(path), headings, units, column, 1 + np.arange(len(found)), unit="row")
+    return Table(str(path), headings, units, column, 1 + np.arange(len(found)), unit="row", plain=plain)

@@ -4,6 +4,7 @@ import csv
 import io
 import lzma
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -13,8 +14,8 @@ import numpy as np
 import pandas as pd
 from pandas.io.common import get_handle
 
-from ladder_likelihoods.arrays import Indices, Labels
-from ladder_likelihoods.data.io.table import Table, fold
+from ladder_likelihoods.arrays import Array, Indices, Labels
+from ladder_likelihoods.data.io.table import GAPS, Table, fold
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike, as_input
 
@@ -77,7 +78,7 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def parse_text(source: str, text: str, key: Sequence[str], layouts: Layouts) -> Table:
+def parse_text(source: str, text: str, key: Sequence[str], layouts: Layouts, like: str = "") -> Table:
     """Titles above the header, a row of units below it, comments and empty rows are passed over."""
     if re.search(r"\\begin\{(tabular|deluxetable|longtable)|&.*\\\\\s*\n", text[:20_000]):
         raise InputError(f"{source} is a LaTeX table, which is not read. Save it as CSV, with errors in own columns.")
@@ -89,7 +90,7 @@ def parse_text(source: str, text: str, key: Sequence[str], layouts: Layouts) -> 
         raise InputError(f"{source} holds no rows of numbers. Save the table as CSV or plain text, in UTF-8.")
     for separator, first in [*options, options[0]]:  # without a header, the tidiest
         row = split(lines[first], separator)
-        headings, start = _header(raw[:first], len(row), separator, key, layouts)
+        headings, start = _header(raw[:first], len(row), separator, key, layouts, like)
         if headings:
             break
     # Above the first clean row, one that looks like a measurement must be read or refused, and never passed over.
@@ -99,13 +100,16 @@ def parse_text(source: str, text: str, key: Sequence[str], layouts: Layouts) -> 
     headings = headings or _fixed_headings(row, key, layouts)
     numbers = filled[filled >= first] + 1
     body = [lines[number - 1] for number in numbers.tolist()]
-    column = _columns(source, body, numbers, separator, len(row))
+    column, plain = _columns(source, body, numbers, separator, len(row))
     points = any("." in cell and is_number(cell) for line in body[:HEAD] for cell in split(line, separator))
-    return Table(source, tuple(headings), tuple(units or [""] * len(row)), column, numbers, decimal_comma=not points)
+    stated = tuple(units or [""] * len(row))
+    return Table(source, tuple(headings), stated, column, numbers, decimal_comma=not points, plain=plain)
 
 
-def _columns(source: str, body: list[str], numbers: Indices, separator: str, width: int) -> Callable[[int], Labels]:
-    """The function that gives a column, once every row is known to have the `width`."""
+def _columns(
+    source: str, body: list[str], numbers: Indices, separator: str, width: int
+) -> tuple[Callable[[int], Labels], Callable[[Sequence[int]], dict[int, Array]]]:
+    """A table's `column` and `plain`, once every row is known to have the `width`."""
     # The mark at the end of each line shows which rows are short or long, which pandas would pad or cut.
     text = (f"{separator}$\n".join([*body, ""])).encode()
 
@@ -116,6 +120,13 @@ def _columns(source: str, body: list[str], numbers: Indices, separator: str, wid
         except ValueError:
             raise InputError(f"{source} has a broken row, or a quotation mark that is never closed.") from None
 
+    def plain(indices: Sequence[int]) -> dict[int, Array]:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            cells = read_cells(
+                text, separator, usecols=indices, names=range(width + 1), index_col=False, na_values=GAPS
+            )
+        return {index: values.to_numpy(float) for index, values in cells.items() if values.dtype.kind in "fiu"}
+
     for row in [*np.flatnonzero(column(width) != "$"), *range(len(body))[-HEAD:]]:
         cells, place = split(body[row], separator), f"{source}, line {numbers[row]}"
         if len(cells) < width or any(cells[width:]):
@@ -125,12 +136,14 @@ def _columns(source: str, body: list[str], numbers: Indices, separator: str, wid
             )
         if re.fullmatch(_SUMMARY, cells[0]):
             raise InputError(f"{place}: '{cells[0]}' is a summary and not a measurement. Remove that row.")
-    return column
+    return column, plain
 
 
 def _is_measurement(cells: list[str], width: int) -> bool:
-    digits = sum(cell.lstrip("-+.")[:1].isdigit() for cell in cells)
-    return 2 * digits > len(cells) or (len(cells) == width and any(is_number(cell) and "." in cell for cell in cells))
+    digits = sum(cell.lstrip("-+.")[:1].isdigit() or cell.lower() == "nan" for cell in cells)
+    unmeasured = any(map(str.isdigit, "".join(cells[:1]))) and not any(cells[1:])  # an identifier, and then gaps
+    decimals = any(is_number(cell) and "." in cell for cell in cells)
+    return 2 * digits > len(cells) or (len(cells) == width and (decimals or unmeasured))
 
 
 def _fixed_headings(row: list[str], key: Sequence[str], layouts: Layouts) -> Sequence[str]:
@@ -145,9 +158,9 @@ def _fixed_headings(row: list[str], key: Sequence[str], layouts: Layouts) -> Seq
 
 
 def _header(
-    above: list[str], width: int, separator: str, key: Sequence[str], layouts: Layouts
+    above: list[str], width: int, separator: str, key: Sequence[str], layouts: Layouts, like: str
 ) -> tuple[Sequence[str], int]:
-    """The last line that names a column in `key` and has the `width`, if any; and the index of the next line."""
+    """The last line of the `width` that has a heading in `key` or `like`, if any; and the index of the next line."""
     for index in reversed(range(len(above))):
         for own in separator + _SEPARATORS:
             headings = split(above[index].lstrip(" ").removeprefix("#"), own)
@@ -160,6 +173,7 @@ def _header(
             named = [fold(name) in folded for layout in layouts[:1] for name in layout]
             remark = "#" in above[index][:2] and not all(named[:2]) and sum(named) < 3
             fits = len(headings) >= width and not any(headings[width:])
-            if fits and folded.intersection(map(fold, key)) and not remark:
+            known = folded.intersection(map(fold, key)) or (like and any(re.search(like, name) for name in headings))
+            if fits and known and not remark:
                 return headings[:width], index + 1
     return (), 0
