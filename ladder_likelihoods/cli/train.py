@@ -18,13 +18,17 @@ _SETTINGS = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("catalog", help="the name of a public catalogue, or a table with z, m and m_err")
+    parser.add_argument("catalog", help="the name of a public catalogue, or a table with z, m, m_err and any z_err")
     parser.add_argument("-o", "--output", type=user_path, required=True, metavar="FILE", help="the model to write")
     add_catalogue_options(parser)
     parser.add_argument(
         "--method", default="ladder", help="ladder, the network (default); spline, its loss solved directly; or gp"
     )
-    parser.add_argument("--clip", action="store_true", help="leave out outliers and list them, in place of refusing")
+    parser.add_argument(
+        "--clip",
+        action="store_true",
+        help="leave out outliers and too vague redshifts, and list them, in place of refusing",
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     for name, (kind, meaning) in _SETTINGS.items():
         parser.add_argument(

@@ -22,8 +22,9 @@ from ladder_likelihoods.files import PathLike, read_text
 
 _FARTHEST_OUTLIER = 8  # mag
 _TINY_ERROR = 0.04  # mag
-_ROLES = ("z", "m", "m_err", "zhel", "name")
+_ROLES = ("z", "m", "m_err", "zhel", "name", "z_err")
 _REDSHIFT = redshift("zHD", "zcmb", "zb")
+_PHOTOMETRIC = Quantity("the redshift", ("z", "z_phot", "photo_z"), "phot|photometric|cmb")
 _HELIOCENTRIC = Quantity("the heliocentric redshift", ("zhel", "z_helio", "z_heliocentric"), "helio|centric|hel|frame")
 _UNITS = "magnitudes?|mags?|ab|vega|corrected|corr|standardi[sz]ed|^b$"
 _MAGNITUDE = Quantity("the magnitude", ("m", "mb", "mag", "magnitude", "m_b_corr"), _UNITS)
@@ -112,11 +113,14 @@ class _HubbleDiagram:
     """A table's redshifts and magnitudes in the CMB frame. `heading` is the column that holds the `quantity`."""
 
     def __init__(self, path: PathLike, choices: Any):
-        table = read_table(path, (*_REDSHIFT.spellings, *_HELIOCENTRIC.spellings), choices, _ROLES)
+        key = (*_REDSHIFT.spellings, *_HELIOCENTRIC.spellings, *_PHOTOMETRIC.spellings)
+        table = read_table(path, key, choices, _ROLES)
         self.columns = Columns(table)
         heliocentric = table.find(_HELIOCENTRIC.spellings)
         # Where a release lists several redshifts, zHD is the one for cosmology.
         frame = replace(_REDSHIFT, spellings=("z", "zHD")) if table.find(["zHD"]) else _REDSHIFT
+        if not table.find(frame.spellings, but=[heliocentric]) and table.find(_PHOTOMETRIC.spellings):
+            frame = _PHOTOMETRIC
         if heliocentric and not table.find(frame.spellings, but=[heliocentric]):
             raise InputError(
                 f"{path} has only the heliocentric redshift, '{heliocentric}', and the curve needs that of the CMB "
@@ -125,6 +129,7 @@ class _HubbleDiagram:
             )
         z_heading = self.columns.find(frame, but=[heliocentric])
         self.z = z = self.columns.redshifts(frame, MAX_REDSHIFT, z_heading)
+        self.z_errors = _redshift_errors(self.columns, frame, z_heading)
         self.heading = table.chosen.get("m") or _brightness(table)
         self.m = self.listed = self.columns.values(_MAGNITUDE, self.heading)
         is_modulus = fold(self.heading) in map(fold, _MODULUS.spellings[1:])
@@ -142,7 +147,18 @@ class _HubbleDiagram:
         names = self.columns.names(_NAME, np.full(len(self.z), ""))
         catalogue = Catalogue(self.z, self.m, covariance, names, label, origin=self.columns.origin)
         require_each_once(catalogue, self.listed)
-        return catalogue
+        return catalogue if self.z_errors is None else catalogue.with_redshift_errors(self.z_errors)
+
+
+def _redshift_errors(columns: Columns, frame: Quantity, heading: str) -> Array | None:
+    """Any errors of the redshift. SNANA's and CosmoMC's are already in the magnitudes', so are taken only by choice."""
+    table = columns.table
+    photometric = fold(heading) in map(fold, _PHOTOMETRIC.spellings[1:])
+    counted = "zhderr" in (folded := set(map(fold, table.headings))) or {"dz", "dmb"} <= folded
+    if counted and not photometric and frame.error_role not in table.chosen:
+        return None
+    headings = columns.error_headings(frame, heading, required=photometric, sole=False)
+    return columns.errors(frame, headings, None, positive=False) if headings else None
 
 
 def _brightness(table: Table) -> str:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
 from ladder_likelihoods.data.covariance import Covariance, checked_matrix, checked_shifts
 from ladder_likelihoods.data.dataset import Measurements, Origin, summary
+from ladder_likelihoods.data.redshift_errors import carry_errors
 from ladder_likelihoods.data.selection import in_redshift_range
 from ladder_likelihoods.errors import InputError
 
@@ -27,6 +28,7 @@ class Catalogue(Measurements):
     cuts: dict[str, float] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
     cut_rows: int = 0
+    z_scatter: Array | None = None  # the listed errors of z, over 1 + z. The other fields already carry them
 
     def __len__(self) -> int:
         return len(self.z)
@@ -60,7 +62,18 @@ class Catalogue(Measurements):
 
     def take(self, rows: Indices) -> "Catalogue":
         columns: dict[str, Any] = {"z": self.z[rows], "m": self.m[rows], "names": self.names[rows]}
+        columns["z_scatter"] = None if self.z_scatter is None else self.z_scatter[rows]
         return replace(self, covariance=self.covariance.take(rows), origin=self.origin.take(rows), **columns)
+
+    def with_redshift_errors(self, errors: ArrayLike) -> "Catalogue":
+        """With these 1 sigma errors of z carried into the redshifts, magnitudes and covariance, before any cut."""
+        errors = finite_array(errors, "z_errors")
+        if errors.shape != self.z.shape or (errors < 0).any():
+            raise InputError(f"z_errors must hold one number for each of the {len(self)} rows: 0 if it is exact.")
+        if not errors.any():
+            return self
+        z, m, covariance = carry_errors(self.z, self.m, self.covariance, errors)
+        return replace(self, z=z, m=m, covariance=covariance, z_scatter=errors / (1 + self.z))
 
     def cut(self, z_min: float | None, z_max: float | None) -> "Catalogue":
         """The rows with z_min <= z <= z_max."""

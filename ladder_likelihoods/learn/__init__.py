@@ -39,6 +39,7 @@ def train(
     *,
     errors: ArrayLike | None = None,
     systematics: ArrayLike | None = None,
+    z_errors: ArrayLike | None = None,
     names: ArrayLike | None = None,
     clip: bool = False,
     progress: bool = True,
@@ -53,8 +54,11 @@ def train(
         seed: Fixes the network's random numbers.
         errors: In place of the matrix, one error in mag for each row.
         systematics: One column of 1 sigma shifts in mag for each systematic, to add to either.
+        z_errors: The 1 sigma error of each redshift, such as a photometric one, if the magnitudes' errors leave it
+            out. It is 0 where the redshift is exact, and at most 0.05 (1 + z) and 0.3 z.
         names: Rows with the same name are light curves of one supernova, which the covariance must link.
-        clip: Leave out outliers, and do not refuse them. `provenance['clipped']` lists them.
+        clip: Leave out outliers and rows past those limits, and do not refuse them.
+            `provenance['clipped']` lists them.
         progress: Show the network's progress, and what was clipped, on standard error.
         **settings: Those of `Settings`, `SplineSettings` or `GPSettings`, such as `knots` and `roughness`.
 
@@ -63,6 +67,8 @@ def train(
     """
     catalogue = from_arrays(z, m, covariance, names, errors, systematics)
     require_each_once(catalogue, catalogue.m)
+    if z_errors is not None:
+        catalogue = catalogue.with_redshift_errors(z_errors)
     curve = train_catalogue(catalogue, method, seed, clip=clip, progress=progress, **settings)
     if progress and (clipped := curve.provenance.get("clipped")):
         print(f"Outliers left out ({len(clipped)}):", *clipped, sep="\n  ", file=sys.stderr)
@@ -124,7 +130,8 @@ def reconstruct(sample: Sample, method: str, settings: Any, seed: int = 0, progr
             "seed": seed,
             "package_version": __version__,
             "diagnostics": fit.diagnostics | {"chi2": float(statistics.chi2(fit.values))},
-        },
+        }
+        | ({} if catalogue.z_scatter is None else {"rows_with_z_errors": int(np.count_nonzero(catalogue.z_scatter))}),
     )
 
 

@@ -7,6 +7,7 @@ from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.data.covariance import Whitening
 from ladder_likelihoods.data.outliers import Outliers, deleted_pulls, find_outliers
+from ladder_likelihoods.data.redshift_errors import LARGEST_ERROR, LARGEST_SHARE, past_limits
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.learn.fit import residuals
@@ -22,6 +23,7 @@ _REDUCED_CHI2 = (0.6, 1.2)
 _CHANCE = (1e-5, 2e-4)  # stricter below, since errors are often generous: Pantheon+ has 0.62 above z = 0.6
 _NOISELESS = 0.005  # mag
 _MOST_CLIPPED = 0.1  # as a share of the rows
+_MOST_VAGUE = 0.5  # of those with redshift errors
 
 
 def screen(catalogue: Catalogue, loss: SplineSettings, clip: bool) -> tuple[Sample, list[str]]:
@@ -29,6 +31,7 @@ def screen(catalogue: Catalogue, loss: SplineSettings, clip: bool) -> tuple[Samp
 
     Each row meets the solution of the loss without it, which is the curve that LADDER and the spline deliver.
     """
+    catalogue, vague = _without_vague_redshifts(catalogue, clip)
     require_enough_data(catalogue)
     catalogue = in_order(catalogue)
     samples: list[Sample] = []
@@ -59,7 +62,28 @@ def screen(catalogue: Catalogue, loss: SplineSettings, clip: bool) -> tuple[Samp
     if count:
         require_enough_data(samples[0].catalogue)
     _require_credible_errors(samples[0], loss)
-    return samples[0], [line.strip() for line in found.listed(*rows, most=None).splitlines()]
+    return samples[0], vague + [line.strip() for line in found.listed(*rows, most=None).splitlines()]
+
+
+def _without_vague_redshifts(catalogue: Catalogue, clip: bool) -> tuple[Catalogue, list[str]]:
+    """The rows whose redshift errors can be carried into the curve, and a line for each of the others."""
+    scatter = catalogue.z_scatter
+    if scatter is None or not (vague := past_limits(catalogue.z, scatter)).any():
+        return catalogue, []
+    lines = [
+        f"{catalogue.origin.place(row)}{f' ({name})' if (name := catalogue.names[row]) else ''}: "
+        f"z = {catalogue.z[row]:.3g} has an error of {scatter[row]:.3g} (1 + z)"
+        for row in np.flatnonzero(vague).tolist()
+    ]
+    too_many = len(lines) > _MOST_VAGUE * np.count_nonzero(scatter) and len(lines) > _LEAST_SUPERNOVAE
+    if too_many or not clip or vague.all():
+        fix = "Remove them" if too_many or vague.all() else "Leave them out with --clip (clip=True in Python)"
+        raise InputError(
+            f"{catalogue.label} has redshift errors past the limits of {LARGEST_ERROR:g} (1 + z) and "
+            f"{LARGEST_SHARE:g} z, beyond which the curve is biased ({len(lines)} rows; the first is {lines[0]}). "
+            f"{fix}, or give them better redshifts."
+        )
+    return catalogue.take(np.flatnonzero(~vague)), lines
 
 
 def require_enough_data(catalogue: Catalogue) -> None:
@@ -117,7 +141,7 @@ def _require_credible_errors(sample: Sample, loss: SplineSettings) -> None:
         raise InputError(
             f"No smooth curve fits {catalogue.label}: the best has {fit}, so the curve's errors would be too small. "
             "Check that the errors include the intrinsic scatter, and that a covariance is the total one and in the "
-            "order of the rows."
+            "order of the rows. Photometric redshifts need a column of errors, z_err."
         )
     noisy = statistics.floor * np.median(catalogue.covariance.variance) > _NOISELESS**2 * statistics.count
     if noisy and chi2 < _REDUCED_CHI2[0] * fewer and special.chdtr(fewer, chi2) < _CHANCE[0]:
@@ -125,4 +149,6 @@ def _require_credible_errors(sample: Sample, loss: SplineSettings) -> None:
             f"{catalogue.label} scatters far less than its errors say: the curve has {fit}. Check that the errors are "
             "1 sigma and are not counted twice, as by --add-errors with a total covariance; and that a matrix is the "
             "covariance in mag^2, and not a correlation matrix or a square root."
+            + " If they already hold the redshifts' errors, remove that column."
+            * (catalogue.z_scatter is not None)
         )

@@ -84,7 +84,7 @@ class Estimator:
 
     @cached_property
     def _donors(self) -> Donors:
-        return Donors(self.softened, self.log_errors)
+        return Donors(self.softened, self.log_errors, self.y)
 
 
 GALAXY_ARRAYS = ("softened", "log_errors", "undetected", "y", "misses", "nuggets")
@@ -95,7 +95,7 @@ def fit(magnitudes: Array, errors: Array, z: Array, rng: np.random.Generator) ->
     inputs = Inputs.of(magnitudes, errors)
     softened, logs, y = inputs.softened(magnitudes), log_errors(magnitudes, errors), np.log1p(z)
     x = inputs(softened)
-    trend = np.linalg.lstsq(terms(x), y, rcond=1e-6)[0]
+    trend: Array = np.asarray(np.linalg.lstsq(terms(x), y, rcond=1e-6)[0], float)
     process = first_guess(x, y - terms(x) @ trend)
     scale = np.full(len(y), typical_size(process.values))
     for _ in range(_ROUNDS):
@@ -112,6 +112,8 @@ def fit(magnitudes: Array, errors: Array, z: Array, rng: np.random.Generator) ->
         # The galaxies share out the noise anew, and its typical level stays as it was fitted.
         amplitude = float(np.sqrt(np.median(latent_variance(misses, scale, freedom)) / np.median(process.nuggets)))
         process = replace(process, nuggets=_nuggets(misses, scale, freedom, amplitude))
+    # Residuals are smaller where parameters were fitted to them, which tells in a set of a few hundred.
+    noise = noise.widened(1 + (noise.slopes.size + trend.size + process.ranges.size + 1) / len(y))
     galaxies = softened, logs, np.isnan(magnitudes), y, misses, process.nuggets
     return Estimator(inputs, noise, trend, process.ranges, amplitude, float(np.quantile(third, _INSIDE)), *galaxies)
 

@@ -119,8 +119,8 @@ def _own_bands(table: Table, chosen: dict[str, str], named: list[str]) -> dict[s
     if not 2 <= len(bands) <= MOST_BANDS:
         raise InputError(
             f"{table.source} gives {len(bands)} bands of magnitudes ({', '.join(bands) or 'none'}), and 2 to "
-            f"{MOST_BANDS} are needed. Convert any fluxes to magnitudes. Name the columns as in mag_g and mag_g_err, or "
-            f"list all the bands with {columns_option({'g': 'N', 'g_err': 'N', 'r': 'N', 'r_err': 'N'})}. It has: "
+            f"{MOST_BANDS} are needed. Convert any fluxes to magnitudes. Name the columns as in mag_g and mag_g_err, "
+            f"or list all the bands with {columns_option({'g': 'N', 'g_err': 'N', 'r': 'N', 'r_err': 'N'})}. It has: "
             f"{', '.join(table.headings)}."
         )
     return bands
@@ -219,5 +219,6 @@ def _require_photometry(table: Table, name: str, band: Band, magnitudes: Array, 
     if len(stated) >= 20 and _TYPICAL[0] < np.quantile(stated, 0.05) < _TYPICAL[1]:
         raise InputError(
             f"{table.source}: the errors of the band {name} are read from '{band.error}', whose median is "
-            f"{np.median(stated):.3g} mag. Choose their column with {columns_option({**table.chosen, f'{name}_err': 'N'})}."
+            f"{np.median(stated):.3g} mag. Choose their column with "
+            f"{columns_option({**table.chosen, f'{name}_err': 'N'})}."
         )

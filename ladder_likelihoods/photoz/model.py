@@ -84,8 +84,8 @@ def load(path: PathLike) -> Model:
                 raise ValueError(f"bad values in '{name}'")
         bands, inputs, held_out = metadata["bands"], Inputs(**part("inputs/")), part("held_out/")
         stored: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
-        numbers = {name: float(metadata[name]) for name in ("amplitude", "reach")}
-        estimator = Estimator(inputs, Noise(**part("noise/")), **stored | numbers)
+        stored |= {name: float(metadata[name]) for name in ("amplitude", "reach")}
+        estimator = Estimator(inputs, Noise(**part("noise/")), **stored)
         estimator.predict(*np.full((2, 1, len(bands)), np.nan))  # fails if the shapes do not fit together
         z, magnitude, band = held_out.pop("z"), held_out.pop("magnitude"), list(bands)[inputs.reference]
         report = Report(metadata["report_title"], Redshifts(**held_out), z, magnitude, band)

@@ -1,6 +1,6 @@
 """Noise that depends on the galaxy and has heavy tails: Student's t, whose scale and tails are log-linear."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize, special
@@ -46,6 +46,11 @@ class Noise:
         flat = np.linalg.solve(whitening.T, start.T).T.ravel()
         best = optimize.minimize(cost, flat, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
         return cls(centre, spread, best.reshape(2, -1) @ whitening)
+
+    def widened(self, factor: float) -> "Noise":
+        slopes = self.slopes.copy()
+        slopes[0, 0] += np.log(factor)
+        return replace(self, slopes=slopes)
 
     def __call__(self, features: Array) -> tuple[Array, Array]:
         """Each galaxy's scale and degrees of freedom."""

@@ -27,8 +27,8 @@ def prediction_table(galaxies: Galaxies, redshifts: Redshifts, source: object) -
     if isinstance(source, pd.DataFrame):
         kept = source.iloc[:, places]
     else:
-        kept = pd.DataFrame({place: table.column(place) for place in places} or {table.unit: table.lines})
-        kept = kept.rename(columns=dict(enumerate(table.headings)))
+        columns = [pd.Series(table.column(place), name=table.headings[place]) for place in places]
+        kept = pd.concat(columns or [pd.Series(table.lines, name=table.unit)], axis=1)
     return kept.rename(columns={name: f"{name}_input" for name in new}).assign(**new)
 
 

@@ -20,7 +20,7 @@ _HELD_OUT, _MOST_HELD_OUT = 0.2, 10_000
 def train_model(galaxies: Galaxies, z: Array, seed: int) -> Model:
     """Fit to most of the galaxies, and score the rest. Those then join the model, as further neighbours."""
     names, label = sorted(galaxies.bands), galaxies.label
-    columns = [list(galaxies.bands).index(name) for name in names]
+    columns = np.array([list(galaxies.bands).index(name) for name in names])
     # A galaxy that is listed twice would predict itself, and the errors would be too small. The sorting also keeps
     # the order of the rows from changing the result.
     keys = np.column_stack([np.nan_to_num(galaxies.magnitudes[:, columns]), z])
