@@ -15,9 +15,8 @@ from ladder_likelihoods.arrays import Array, Mask
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.data.covariance import Covariance
 
-# Past either limit, mocks give a biased curve: `ladder validate photoz`.
-LARGEST_ERROR = 0.05  # as a share of 1 + z
-LARGEST_SHARE = 0.3  # of z itself
+LARGEST_ERROR = 0.04  # as a share of 1 + z. Past it, the curve's bias outgrows its error: `ladder validate photoz`
+LARGEST_SHARE = 0.3  # of z itself. Past it, the magnitude's error is far from Gaussian
 _PHOTOMETRIC = 0.003  # in x. Smaller errors move no supernova by enough to matter
 _ROUNDING = 1.002
 _CELLS = 300

@@ -6,6 +6,7 @@ the system of its neighbours alone, so the matrix that turns values into predict
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -84,7 +85,7 @@ class SparseProcess:
     def _systems(self, x: Array, neighbours: Indices) -> tuple[Array, tuple[Array, Array], tuple[Array, Array]]:
         """The neighbours' offsets from each point; and `wendland` among them, with the noise, and to the point."""
         # Offsets are small, so single precision holds them well, at twice the speed.
-        offsets = (self._scaled[neighbours] - (x / self.ranges)[:, None]).astype(np.float32)
+        offsets: Any = (self._scaled[neighbours] - (x / self.ranges)[:, None]).astype(np.float32)
         squares = np.einsum("ijk,ijk->ij", offsets, offsets)
         between = offsets @ np.ascontiguousarray(-2 * offsets.transpose(0, 2, 1))
         between += squares[:, None]

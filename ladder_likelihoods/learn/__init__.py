@@ -55,7 +55,7 @@ def train(
         errors: In place of the matrix, one error in mag for each row.
         systematics: One column of 1 sigma shifts in mag for each systematic, to add to either.
         z_errors: The 1 sigma error of each redshift, such as a photometric one, if the magnitudes' errors leave it
-            out. It is 0 where the redshift is exact, and at most 0.05 (1 + z) and 0.3 z.
+            out. It is 0 where the redshift is exact, and at most 0.04 (1 + z) and 0.3 z.
         names: Rows with the same name are light curves of one supernova, which the covariance must link.
         clip: Leave out outliers and rows past those limits, and do not refuse them.
             `provenance['clipped']` lists them.

@@ -79,8 +79,8 @@ def _without_vague_redshifts(catalogue: Catalogue, clip: bool) -> tuple[Catalogu
     if too_many or not clip or vague.all():
         fix = "Remove them" if too_many or vague.all() else "Leave them out with --clip (clip=True in Python)"
         raise InputError(
-            f"{catalogue.label} has redshift errors past the limits of {LARGEST_ERROR:g} (1 + z) and "
-            f"{LARGEST_SHARE:g} z, beyond which the curve is biased ({len(lines)} rows; the first is {lines[0]}). "
+            f"{catalogue.label} has redshift errors past the limit of {LARGEST_ERROR:g} (1 + z) or "
+            f"{LARGEST_SHARE:g} z, which could bias the curve ({len(lines)} rows; the first is {lines[0]}). "
             f"{fix}, or give them better redshifts."
         )
     return catalogue.take(np.flatnonzero(~vague)), lines

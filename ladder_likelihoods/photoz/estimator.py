@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,8 @@ class Estimator:
         centre, scale, freedom, _ = self._predict(softened, logs)[0]
         nuggets = _nuggets(y - centre, scale, freedom, self.amplitude)
         new = dict(zip(GALAXY_ARRAYS, (softened, logs, np.isnan(magnitudes), y, y - centre, nuggets), strict=True))
-        return replace(self, **{name: np.concatenate([getattr(self, name), rows]) for name, rows in new.items()})
+        joined: dict[str, Any] = {name: np.concatenate([getattr(self, name), rows]) for name, rows in new.items()}
+        return replace(self, **joined)
 
     def _predict(self, softened: Array, logs: Array) -> tuple[Redshifts, Indices]:
         x = self.inputs(softened)

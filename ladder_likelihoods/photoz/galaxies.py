@@ -189,7 +189,7 @@ def _lenient(table: Table, heading: str) -> Array:
 
 def _holds_magnitudes(values: Array) -> bool:
     measured = _unflagged(values)
-    return bool(len(measured)) and _TYPICAL[0] < np.median(measured) < _TYPICAL[1]
+    return bool(len(measured) and _TYPICAL[0] < np.median(measured) < _TYPICAL[1])
 
 
 def _unflagged(values: Array) -> Array:

@@ -1,6 +1,7 @@
 """Photometric redshifts against the true ones, and the calibration of their intervals."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,7 +32,7 @@ def photoz_figure(z: Array, z_phot: Array, probabilities: Mapping[str, Array], n
 
 def _against_truth(panel: Axes, z: Array, z_phot: Array, note: str, far: float) -> None:
     ends = np.array([0, 1.03 * max(z.max(), z_phot.max())])
-    edges = np.linspace(*ends, int(np.clip(2 * np.sqrt(len(z)), 40, 150)))
+    edges = np.linspace(0, ends[1], int(np.clip(2 * np.sqrt(len(z)), 40, 150)))
     counts = np.histogram2d(z_phot, z.clip(0), edges)[0]
     norm = LogNorm(1, max(counts.max(), 3))
     image = panel.imshow(counts, origin="lower", extent=(*ends, *ends), norm=norm, interpolation="none", aspect="auto")
@@ -64,7 +65,7 @@ def _calibration(panel: Axes, probabilities: Mapping[str, Array]) -> None:
     reach = chance.max()
     for index, (name, values) in enumerate(probabilities.items()):
         excess = 100 * (np.searchsorted(np.sort(np.abs(2 * values - 1)), levels, "right") / len(values) - levels)
-        style = {"color": colour(index - 1), "lw": 0.8} if index else {"color": INK, "zorder": 3}
+        style: dict[str, Any] = {"color": colour(index - 1), "lw": 0.8} if index else {"color": INK, "zorder": 3}
         panel.plot(100 * levels, excess, label=name.split()[0].capitalize(), **style)
         reach = max(reach, np.abs(excess).max())
     panel.legend(loc="upper center", ncols=4, handlelength=1, columnspacing=0.8, borderpad=0.1)

@@ -29,8 +29,7 @@ _CASES = [
     (0.0, 0.3, "noisy", "carried"),
     (0.02, 0.3, "noisy", "variance only"),
     *((0.02, 0.3, kind, "carried") for kind in ("noisy", "posterior", "uneven", "growing", "heavy tails", "cut")),
-    *((sigma, 0.3, "noisy", "carried") for sigma in (0.035, 0.05, 0.07, 0.1)),
-    (0.02, 0.0, "noisy", "carried"),
+    *((sigma, 0.3, "noisy", "carried") for sigma in (0.03, 0.04, 0.05, 0.07)),
     (0.02, 0.0, "noisy", "clipped"),
 ]
 
