@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> None:
     require_writable(args.output, args.force)
     from ladder_likelihoods.data.lookup import read
-    from ladder_likelihoods.learn import settings_of, train_catalogue
+    from ladder_likelihoods.learn import clipped_text, settings_of, train_catalogue
 
     settings = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
     settings_of(args.method, settings)
@@ -50,7 +50,7 @@ def execute(args: Namespace) -> None:
     print(catalogue.summary, flush=True)
     curve = train_catalogue(catalogue, args.method, args.seed, clip=args.clip, progress=not args.quiet, **settings)
     if clipped := curve.provenance.get("clipped"):
-        print(f"Outliers left out ({len(clipped)}):", *clipped, sep="\n  ")
+        print(clipped_text(clipped))
     curve.save(args.output)
     print(f"Wrote {args.output}, valid from z = {curve.z_min:g} to {curve.z_max:g}.")
     print(f"chi2 = {curve.provenance['diagnostics']['chi2']:.1f} for {curve.statistics.count} rows.")

@@ -14,6 +14,7 @@ from ladder_likelihoods.data.dataset import Origin
 from ladder_likelihoods.data.io.matrix_files import read_bordered, read_matrix, read_shifts
 from ladder_likelihoods.data.io.table import Table, columns_option, fold
 from ladder_likelihoods.data.io.table_files import binary_format, read_table
+from ladder_likelihoods.data.redshift_errors import past_limits
 from ladder_likelihoods.data.repeats import require_each_once
 from ladder_likelihoods.data.supernovae import MAX_REDSHIFT, Catalogue, from_arrays
 from ladder_likelihoods.data.table_errors import table_covariance
@@ -136,6 +137,8 @@ class _HubbleDiagram:
         self.quantity = _MODULUS if is_modulus else _MAGNITUDE
         intercept = self.m - 5 * np.log10(z)
         far_off = (np.abs(intercept - np.median(intercept)) > _FARTHEST_OUTLIER) & (z > 0.001)
+        if self.z_errors is not None:  # training refuses or clips those rows
+            far_off &= ~past_limits(z, self.z_errors / (1 + z))
         table.refuse(self.heading, far_off, f"is, at its redshift, over {_FARTHEST_OUTLIER} mag from the trend")
         if heliocentric:
             z_helio = self.columns.values(_HELIOCENTRIC, heliocentric, positive=False)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 METHODS: dict[str, Any] = {"ladder": Settings, "spline": SplineSettings, "gp": GPSettings}
 _RESIDUAL_STEP = 0.05  # mag
+_MOST_LISTED = 100
 
 
 def train(
@@ -71,7 +72,7 @@ def train(
         catalogue = catalogue.with_redshift_errors(z_errors)
     curve = train_catalogue(catalogue, method, seed, clip=clip, progress=progress, **settings)
     if progress and (clipped := curve.provenance.get("clipped")):
-        print(f"Outliers left out ({len(clipped)}):", *clipped, sep="\n  ", file=sys.stderr)
+        print(clipped_text(clipped), file=sys.stderr)
     return curve
 
 
@@ -90,6 +91,12 @@ def train_catalogue(
     sample, clipped = screen(catalogue, loss, clip)
     curve = reconstruct(sample, method, chosen, seed, progress)
     return replace(curve, provenance=curve.provenance | {"clipped": clipped}) if clipped else curve
+
+
+def clipped_text(clipped: list[str]) -> str:
+    """The list of the rows left out. Photometric redshifts can give thousands, and the model holds them all."""
+    rest = [f"... and {len(clipped) - _MOST_LISTED} more, in the model's provenance"] * (len(clipped) > _MOST_LISTED)
+    return "\n  ".join([f"Outliers left out ({len(clipped)}):", *clipped[:_MOST_LISTED], *rest])
 
 
 def settings_of(method: str, settings: dict[str, Any]) -> Any:
