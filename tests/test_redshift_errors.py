@@ -48,6 +48,11 @@ def test_the_bands_cover_the_truth(posterior):
     assert found.std() > 0.65
 
 
+def test_errors_that_betray_the_true_redshift_do_not_bias_a_large_survey():
+    """Here the error is 0.02 (1 + true z), as mocks often have it."""
+    assert np.abs(pulls(train(survey(0, 400_000), clip=True))).max() < 2
+
+
 def test_the_variance_alone_would_not_do():
     carried, naive = (inject(0.02, 0.3, "noisy", treatment, 2000, 2) for treatment in ("carried", "variance only"))
     assert np.mean(np.abs(naive["misses"]) < 1.96 * naive["errors"]) < 0.75

@@ -42,8 +42,8 @@ def carry_errors(
         # A redshift may be a noisy measurement, which must move; or the centre of a posterior, as those of
         # `ladder photoz` are, which has moved already. The magnitudes tell which, and the fit may still differ.
         noisy = special.expit(_trend(x + move, m, weights)[1] - _trend(x, m, weights)[1])
-        doubts = np.vstack([move, _smooth_doubts(x, sigma, move, weights, broad)])
         x = x + noisy * move
+        doubts = _doubts(x, sigma, move, weights, broad)
         # The curve is concave, so its mean over a redshift's error lies below it.
         z, m = np.where(broad, np.expm1(x), z), m - broad * _leading(x, 2) * sigma**2 / 2
     slope = _leading(x, 1) + _trend(x, m, weights)[0].deriv()(x)
@@ -76,11 +76,12 @@ def _eddington_shifts(x: Array, sigma: Array) -> Array:
     return np.maximum((shifts / cells.imag**2)[member] * sigma**2, -x / 2)
 
 
-def _smooth_doubts(x: Array, sigma: Array, move: Array, weights: Array, rows: Mask) -> Array:
-    """Shifts of x that the curve could mimic, so that no number of supernovae averages them away.
+def _doubts(x: Array, sigma: Array, move: Array, weights: Array, rows: Mask) -> Array:
+    """Systematic shifts of x, as rows. The first is the move itself, whose size the fit may correct.
 
-    They stand for effects of the order of sigma^2, such as a median listed for a mean, and follow the typical sigma at
-    each x: a row's own can betray its true redshift, which would then drive them.
+    The others are smooth, so that no number of supernovae averages them away. They stand for effects of the order of
+    sigma^2, such as a median listed for a mean. All depend on the moved x alone, as the curve does: a row's own sigma
+    can betray its true redshift, which would then drive them.
     """
     phase = np.pi * (x - x[rows].min()) / max(np.ptp(x[rows]), 0.1)
     waves, root = np.cos(np.arange(_MODES)[:, None] * phase) * rows, np.sqrt(weights)
@@ -88,7 +89,11 @@ def _smooth_doubts(x: Array, sigma: Array, move: Array, weights: Array, rows: Ma
     def smoothed(values: Array, modes: int) -> Array:
         return np.linalg.lstsq((waves[:modes] * root).T, values * root, rcond=1e-2)[0] @ waves[:modes]
 
-    return np.vstack([_MODE_DOUBT * smoothed(sigma**2, 3) * waves, _MOVE_DOUBT * smoothed(move, _MODES)])
+    cell = np.round(phase.clip(0, np.pi) * _CELLS / np.pi).astype(int)
+    typical = np.bincount(cell, weights * move)[cell] / np.maximum(np.bincount(cell, weights * rows)[cell], 1e-12)
+    return np.vstack(
+        [typical * rows, _MODE_DOUBT * smoothed(sigma**2, 3) * waves, _MOVE_DOUBT * smoothed(move, _MODES)]
+    )
 
 
 def _leading(x: Array, order: int = 0) -> Array:

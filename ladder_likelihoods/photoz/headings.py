@@ -10,7 +10,7 @@ _FILTER = r"[ugrizyjhkbv]|ks|[ri]c|[fn]uv|vis|w[1-4]|(?:ch|irac)[1-4]|f\d{3,4}(?
 _ERROR = r"uncertainty|errors?|errs?|sigma|(?:^|_)(?:e|sig|unc)(?=_|$)"
 _NOT_A_BAND = r"flux|lim|abs|depth|rest|extinct|snr|flag|phot|spec|true|radius|(?:^|_)(?:a|sn|cmb|hd|hel)(?:_|$)"
 # A heading that shows a line to be the header.
-ANY_BAND = rf"(?i)mag\w|\wmag|(?:^|_)(?:{_FILTER})(?:_|$)"
+ANY_BAND = rf"(?i)mag\w|\wmag|(?:^|[\W_])(?:{_FILTER})(?:[\W_]|$)"
 
 
 class Band(NamedTuple):

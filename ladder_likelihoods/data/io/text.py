@@ -173,7 +173,9 @@ def _header(
             named = [fold(name) in folded for layout in layouts[:1] for name in layout]
             remark = "#" in above[index][:2] and not all(named[:2]) and sum(named) < 3
             fits = len(headings) >= width and not any(headings[width:])
-            known = folded.intersection(map(fold, key)) or (like and any(re.search(like, name) for name in headings))
+            # A row of units repeats itself, and a header does not.
+            alike = like and 2 * len(folded) > width and any(re.search(like, name) for name in headings)
+            known = alike or folded.intersection(map(fold, key))
             if fits and known and not remark:
                 return headings[:width], index + 1
     return (), 0
