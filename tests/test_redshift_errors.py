@@ -10,7 +10,8 @@ import ladder_likelihoods as ll
 from ladder_likelihoods import photoz
 from ladder_likelihoods.data.redshift_errors import _eddington_shifts
 from ladder_likelihoods.data.supernovae import from_arrays
-from ladder_likelihoods.validation.photoz import inject
+from ladder_likelihoods.validation.photoz import jobs, report
+from ladder_likelihoods.validation.study import Plan
 
 GRID = np.geomspace(0.005, 6, 200)
 Z = np.linspace(0.05, 1.0, 20)
@@ -53,10 +54,11 @@ def test_errors_that_betray_the_true_redshift_do_not_bias_a_large_survey():
     assert np.abs(pulls(train(survey(0, 400_000), clip=True))).max() < 2
 
 
-def test_the_variance_alone_would_not_do():
-    carried, naive = (inject(0.02, 0.3, "noisy", treatment, 2000, 2) for treatment in ("carried", "variance only"))
-    assert np.mean(np.abs(naive["misses"]) < 1.96 * naive["errors"]) < 0.75
-    assert np.mean(np.abs(carried["misses"]) < 1.96 * carried["errors"]) > 0.88
+def test_the_study_shows_that_the_variance_alone_would_not_do():
+    _, table = report({key: job() for key, job in jobs(Plan(True, (), None)).items()}).tables
+    covers = {tuple(row[:3]): int(row[3].partition("%")[0]) for row in table.rows}
+    assert covers.pop(("0.02 above z = 0.3", "noisy", "variance only")) < 75
+    assert min(covers.values()) >= 90
 
 
 def test_a_gaussian_population_shrinks_as_it_should():
