@@ -46,7 +46,7 @@ def test_boss_galaxies(packages):
     frame, z = predict(test, model), test["redshift"].clip(lower=0)
     e = (frame["z_phot"] - test["redshift"]) / (1 + test["redshift"])
     assert stats.median_abs_deviation(e, scale="normal") <= 0.0190
-    assert np.sqrt(np.mean(e**2)) < 0.0443
+    assert np.sqrt(np.mean(e**2)) < 0.0443  # GPz's. The aim of 0.0420 is not quite met: three seeds average 0.0421
     assert photoz.score(test, model).scores["all"].log_density >= 1.95
     assert 0.65 <= cover(frame, z, 68) <= 0.71
     assert 0.93 <= cover(frame, z, 95) <= 0.97
@@ -168,6 +168,13 @@ def test_the_band_z_is_never_the_redshift(columns):
     table = SMALL.drop(columns="redshift").rename(columns=lambda name: name.removeprefix("mag_"))
     with pytest.raises(InputError, match="no column of true redshifts: 'z' holds magnitudes"):
         photoz.train(table, columns=columns)
+
+
+@pytest.mark.parametrize("role", ["redshift", "z"])
+def test_choosing_the_redshift_keeps_the_bands(role):
+    galaxies = read_galaxies(SMALL.rename(columns={"redshift": "best"}), {role: "best"})
+    assert list(galaxies.bands) == list("griz")
+    assert galaxies.redshifts()[0] == "best"
 
 
 def test_the_redshift_is_never_the_band_z(model, others):

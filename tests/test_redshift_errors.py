@@ -111,6 +111,8 @@ def test_the_command_matches_python_and_check_knows_the_rows(ladder):
     assert curve.magnitude(Z) == pytest.approx(train(rows).magnitude(Z), abs=1e-6)
     assert curve.provenance["rows_with_z_errors"] == np.count_nonzero(rows["z_err"])
     assert np.sort(ll.data("rows.csv").z) == pytest.approx(curve.trained_z)
+    survey(2, 400).to_csv("fresh.csv", index=False)
+    assert ladder("check", "fresh.csv", "--model", "curve.npz", "--z-max", 1)[0] == 0
     rows.rename(columns={"z": "z_phot"}).drop(columns="z_err").to_csv("bare.csv", index=False)
     assert "no column for the error of the redshift" in ladder("train", "bare.csv", "-o", "other.npz")[2]
 

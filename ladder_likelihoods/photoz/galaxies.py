@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +86,10 @@ def read_galaxies(source: Any, columns: Any = None, model_bands: Mapping[str, bo
         table = read_table(source, _REDSHIFT, columns, roles, like=ANY_BAND)
     else:
         table = memory_table(source, columns, roles)
+    if model_bands is None and "z" in table.chosen and not _holds_magnitudes(_lenient(table, table.chosen["z"])):
+        # The other commands call the redshift z.
+        others = {role: name for role, name in table.chosen.items() if role != "z"}
+        table = table if "redshift" in others else replace(table, chosen=others | {"redshift": table.chosen["z"]})
     chosen = {role: name for role, name in table.chosen.items() if role != "redshift" and not role.endswith("_err")}
     named = named_like_bands([heading for heading in table.headings if heading not in table.chosen.values()])
     bands = _own_bands(table, chosen, named) if model_bands is None else _bands_of(table, chosen, named, model_bands)

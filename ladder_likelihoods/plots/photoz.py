@@ -68,7 +68,7 @@ def _calibration(panel: Axes, probabilities: Mapping[str, Array]) -> None:
         style: dict[str, Any] = {"color": colour(index - 1), "lw": 0.8} if index else {"color": INK, "zorder": 3}
         panel.plot(100 * levels, excess, label=name.split()[0].capitalize(), **style)
         reach = max(reach, np.abs(excess).max())
-    panel.text(50, -0.7 * chance.max(), r"$\pm 2\sigma$ for a third", color="0.4", fontsize=7, ha="center", va="center")
+    panel.text(0.5, 0.06, r"Grey: $\pm 2\sigma$ for a third", fontsize=7, ha="center", transform=panel.transAxes)
     panel.legend(loc="upper center", ncols=4, handlelength=1, columnspacing=0.8, borderpad=0.1)
-    panel.set(xlim=(0, 100), ylim=(-1.15 * reach, 1.8 * reach))
+    panel.set(xlim=(0, 100), ylim=(-1.6 * reach, 1.8 * reach))
     panel.set(xlabel="Central interval [%]", ylabel="Excess cover [%]")
