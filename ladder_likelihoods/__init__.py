@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Imported on first use, so that reading a curve loads neither Cobaya nor torch.
 _HOMES = {
@@ -49,10 +49,12 @@ del globals()["data"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "photoz":
+        return import_module(f"{__name__}.photoz")
     if name not in _HOMES:
         raise AttributeError(f"ladder_likelihoods has no '{name}'. It has: {', '.join(_HOMES)}.")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "photoz", "__version__"]

@@ -61,3 +61,7 @@ def test_an_emulator_of_format_1_opens_whole():
     np.testing.assert_allclose(ours.provider.get_Cl()["tt"], camb.provider.get_Cl()["tt"][:101], rtol=5e-3)
     (k, _, power), (k_camb, _, power_camb) = (model.provider.get_Pk_grid(nonlinear=False) for model in (ours, camb))
     np.testing.assert_allclose(power[0], np.interp(k, k_camb, power_camb[0]), rtol=0.01)
+
+
+def test_the_package_reaches_photoz():
+    assert "train" in python("-c", "import ladder_likelihoods as ll; print(ll.photoz.train)")
