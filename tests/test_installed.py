@@ -64,4 +64,4 @@ def test_an_emulator_of_format_1_opens_whole():
 
 
 def test_the_package_reaches_photoz():
-    assert "train" in python("-c", "import ladder_likelihoods as ll; print(ll.photoz.train)")
+    subprocess.run([sys.executable, "-c", "import ladder_likelihoods as ll; ll.photoz.train"], check=True)

@@ -1,7 +1,6 @@
 """Fitting the proposal to weighted points. scikit-learn's mixtures take no weights, and are slow to import."""
 
 import numpy as np
-from scipy import special
 
 from ladder_likelihoods.arrays import Array, Mask
 from ladder_likelihoods.sampling.mixture import Mixture, log_sum, squared_distances
@@ -11,7 +10,7 @@ from ladder_likelihoods.sampling.straightening import fit_straightening
 _MOST_COMPONENTS = 16
 _MOST_POINTS = 6000
 _ROUNDS = 15
-_TAILS, _TAIL_SHARE, _TAIL_CENTRE = 4, 0.06, 3.5  # how many, their share of the draws, and how many sigma out
+_TAILS, _TAIL_SHARE, _TAIL_CENTRE = 24, 0.1, 3.2  # the most, their share of the draws, and how many sigma out
 _PASSIVE = 0.8  # a coordinate keeps this much of its prior variance, even with all the others held
 
 
@@ -74,18 +73,18 @@ def _clusters(
 def _with_tails(
     shares: Array, means: Array, covariances: Array, points: Array, weights: Array
 ) -> tuple[Array, Array, Array]:
-    """More components, far out along the coordinates with the longest tails, such as that of a scatter.
+    """More components, far out along each coordinate, and most where its tail is long, as that of a scatter is.
 
     In many dimensions a halo does not reach there, since it widens in all directions at once.
     """
     mean, covariance = _moments(points, weights)
     sigma = np.sqrt(covariance.diagonal())
     pulls, rays = (np.hstack([part, -part]) for part in ((points - mean) / sigma, covariance / sigma))
-    lengths = weights @ np.maximum(pulls - 2, 0) ** 2
+    lengths = weights @ np.maximum(pulls - 2, 0) ** 2 + 0.006  # a Gaussian has as much, and the points may be cut short
     chosen = np.argsort(-lengths)[:_TAILS]
     rays = rays.T[chosen]
     return (
-        np.append(shares, _TAIL_SHARE * special.softmax(2 * np.log(lengths[chosen] + 1e-9))),
+        np.append(shares, _TAIL_SHARE * lengths[chosen] / lengths[chosen].sum()),
         np.vstack([means, mean + _TAIL_CENTRE * rays]),
         np.vstack([covariances, 1.4 * covariance + rays[:, :, None] * rays[:, None]]),
     )

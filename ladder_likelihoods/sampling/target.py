@@ -119,7 +119,9 @@ class Draws:
             below, squares = np.cumsum(weights) - weights / 2, np.cumsum(weights**2)
             for share in (0.025, 0.975):
                 inside = np.interp(share, below, squares)
-                error = math.sqrt(inside * (1 - share) ** 2 + (squares[-1] - inside) * share**2)
+                # A few heavy draws in a tail are for the test of the variances, which is less noisy.
+                variance = inside * (1 - share) ** 2 + (squares[-1] - inside) * share**2
+                error = math.sqrt(min(variance, share * (1 - share) * squares[-1]))
                 low, high = np.interp((share - 0.015, share + 0.015), below, column[order])
                 largest = max(largest, error * (high - low) / 0.03 / sigma)
         return largest
