@@ -1,6 +1,7 @@
 """Every use of what Cobaya does not document. pyproject.toml bounds its version, and ruff keeps the uses here."""
 
 import logging
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -98,11 +99,22 @@ def build_model(updated: Info) -> Any:
 
 
 def quickened(model: Any) -> Any:
-    """The model, with plik-lite's bins summed in one product. Its own loop over them is most of an emulated step."""
+    """The same model, without two things that can be most of a step.
+
+    They are plik-lite's loop over its bins, and SciPy's checks of the argument of a log-uniform prior.
+    """
+    for place, index in enumerate(model.prior._non_uniform_indices):
+        if (pdf := model.prior.pdf[index]).dist.name == "loguniform" and not pdf.kwds.get("loc"):
+            low, high = pdf.support()
+            model.prior._non_uniform_logpdf[place] = partial(_log_uniform, math.log(high / low))
     for like in model.likelihood.values():
         if getattr(getattr(like, "get_chi_squared", None), "__func__", None) is StockPlikLite.get_chi_squared:
             like.get_chi_squared = _plik_lite_chi2(like)
     return model
+
+
+def _log_uniform(span: float, value: float) -> float:
+    return -math.log(value * span)
 
 
 def _plik_lite_chi2(like: Any) -> Callable[..., float]:

@@ -1,4 +1,4 @@
-# H0 and r_d from every anchor, on every supernova curve, with DESI or SDSS. Tension is against Planck's r_d.
+# H0 and r_d from every anchor, on every supernova curve, with DESI or SDSS. Tension is against Planck.
 base:
   theory:
     ladder_likelihoods.LadderDistances: {anchor: H0}
@@ -14,8 +14,8 @@ base:
 params: [H0, rdrag]
 axes:
   anchor:
-    # Planck 2018 VI, arXiv:1807.06209.
-    Planck r_d: {params.rdrag: {prior: {dist: norm, loc: 147.09, scale: 0.26}}}
+    # The sound horizon of Planck 2018 VI, arXiv:1807.06209.
+    Planck: {params.rdrag: {prior: {dist: norm, loc: 147.09, scale: 0.26}}}
     Cepheids: {likelihood.Calibrators: {data: sh0es}}
     TRGB: {likelihood.Calibrators: {data: trgb}}
     TRGB of CCHP: {likelihood.Calibrators: {data: cchp_trgb}}

@@ -21,7 +21,10 @@ class UnitPrior:
 
     def __init__(self, model: Any):
         self._model, self._pdfs = model, model.prior.pdf
-        kinds = np.array([pdf.dist.name for pdf in self._pdfs])
+        # A shifted log-uniform prior is flat in no logarithm.
+        kinds = np.array(
+            [pdf.dist.name + "+" * (pdf.dist.name == "loguniform" and bool(pdf.kwds.get("loc"))) for pdf in self._pdfs]
+        )
         self._others = np.flatnonzero(~np.isin(kinds, ("uniform", "loguniform", "norm")))
         self.flat, self._logarithmic = np.isin(kinds, ("uniform", "loguniform")), kinds == "loguniform"
         self._low, self._high = model.prior.bounds().T
