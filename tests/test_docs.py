@@ -67,15 +67,14 @@ def run_line(line, ladder):
 
 
 def assert_shown(expected, printed):
-    """Each line of a result in the manual was printed, to within 4% and a few units of each number's last digit."""
+    """Each line of a result in the manual was printed, to within a few units of each number's last digit, or 1%."""
 
     def split(line):
         return NUMBER.sub("#", line).split(), NUMBER.findall(line)
 
     def is_near(found, shown):
-        return abs(float(found) - float(shown)) <= min(0.04 * abs(float(shown)), 0.3) + 3 * 0.1 ** len(
-            shown.split(".")[1]
-        )
+        places = len(shown.split(".")[1])
+        return abs(float(found) - float(shown)) <= (1.01 * 0.1 if places == 1 else 3 * 0.1**places + 0.01 * min(abs(float(shown)), 5))
 
     for words, numbers in map(split, expected.splitlines()):
         lines = [found for same, found in map(split, printed.splitlines()) if same == words]
@@ -111,6 +110,16 @@ def test_the_links_of_a_page_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_manuals_dark_energy_has_the_reference_values():
+    """The page is checked against the grid. These are from a tight minimiser, and from dynesty to 0.3."""
+    page = (ROOT / "docs/dark-energy.md").read_text()
+    references = {"none": (-8.0, None), "Pantheon+": (-7.6, -1.9), "Union3": (-13.8, 1.0), "DES-Dovekie": (-10.8, -0.8)}
+    for name, (delta_chi2, ln_B) in references.items():
+        shown = NUMBER.findall(re.search(rf"^w0waCDM +{re.escape(name)} (.*)", page, re.MULTILINE)[1])
+        assert float(shown[-3]) == delta_chi2
+        assert ln_B is None or float(shown[-1]) == pytest.approx(ln_B, abs=0.5)
 
 
 def test_the_notebook_runs(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import io
 from collections.abc import Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,7 +35,7 @@ class Settings(NamedTuple):
 
 def row_of_cell(cell: Cell, settings: Settings, reference: Row | None) -> tuple[Row, list[str]]:
     """The row, and the lines that the run printed. The `reference` must have run already."""
-    with redirect_stdout(io.StringIO()) as printed:
+    with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
         try:
             result = _result(cell, settings)
             row = row_of(result, cell.labels)

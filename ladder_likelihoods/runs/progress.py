@@ -33,7 +33,7 @@ class _Warnings(logging.Handler):
         if record.levelno > logging.WARNING:
             self.errors.append(message)
         elif not _ROUTINE.match(message):
-            tqdm.write(f"[{record.name}] {message}")
+            tqdm.write(f"[{record.name}] {message}", nolock=True)  # a worker that is killed would leak the lock
 
 
 def is_first_process() -> bool:
