@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
 from ladder_likelihoods.plots.style import COLUMN, GREY, INK, PAGE, WARNING, colour, new_figure, paper_style, plain
 
@@ -98,7 +99,9 @@ def _label_lines(row: Any, lines: Mapping[Labels, float]) -> None:
             axes.axhline(places[0] - 0.7, color=GREY, linewidth=0.4)
     outer = first.secondary_yaxis("left")
     outer.set_yticks([np.mean(places) for places in groups.values()], map(plain, groups), fontweight="bold")
-    widest = max(label.get_window_extent().width for label in first.get_yticklabels()) * 72 / first.figure.dpi
+    # Asked for its own extent, each label would make a canvas the size of the whole figure.
+    fonts = {label.get_text(): label.get_fontproperties() for label in first.get_yticklabels()}
+    widest = max(text_to_path.get_text_width_height_descent(text, font, False)[0] for text, font in fonts.items())
     outer.tick_params(length=0, pad=widest + 12)
 
 
