@@ -146,7 +146,12 @@ def test_latex_keeps_signs_and_greek_letters():
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [({"labels": ["one"]}, "label"), ({"params": ["H00"]}, "Did you mean 'H0'"), ({"params": []}, "list of names")],
+    [
+        ({"labels": ["one"]}, "label"),
+        ({"labels": ["a", "a"]}, "of its own"),
+        ({"params": ["H00"]}, "Did you mean 'H0'"),
+        ({"params": []}, "list of names"),
+    ],
 )
 def test_bad_input_is_named(ladders, arguments, message):
     with pytest.raises(ll.InputError, match=message):

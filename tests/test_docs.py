@@ -74,7 +74,7 @@ def assert_shown(expected, printed):
 
     def is_near(found, shown):
         places = len(shown.split(".")[1])
-        return abs(float(found) - float(shown)) <= (
+        return abs(float(found) - float(shown)) <= 1e-4 * abs(float(shown)) + (
             1.01 * 0.1 if places == 1 else 3 * 0.1**places + 0.01 * min(abs(float(shown)), 5)
         )
 

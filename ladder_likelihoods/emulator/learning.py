@@ -77,19 +77,31 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
         is_stuck = len(errors) > _PATIENCE and min(errors[-_PATIENCE:]) > 0.85 * min(errors[:-_PATIENCE])
         is_last = len(model.calls) + TEST_SAMPLES + _FAR_SAMPLES + known / 3 > MOST_CALLS or is_stuck
         final = is_last or (is_ripe and is_edge_known and verdict is not None and verdict.rms < 1 and verdict.tails < 3)
-        samples = model.sample(emulator, best.point, reach, final)
-        if len(model.calls) >= most_calls:
+        start, is_spent = best.point.copy(), len(model.calls) >= most_calls
+        if region.radius(start[None]) > FENCE / 2:
+            start[model.slow] = region.centre
+        samples = model.sample(emulator, start, reach, final or is_spent)
+        if is_spent:
             return Learnt(samples, None, "")
         is_settled = math.isinf(reach) and verdict is not None and verdict.rms < 3
         count = max(size + 4, math.isinf(reach) * known // 3, is_settled * (enough + 2 - known))
         fair, far = (TEST_SAMPLES, _FAR_SAMPLES) if final else (count // 2, count - count // 2)
         chosen = _choose(samples, emulator, model.calls, fair, far, rng)
         calls = model.call(samples.points[chosen])
+        # A jump that few samples cross may be missed by luck, so a test with gross errors must be outlived by two.
+        is_proven = not errors or (verdict is not None and verdict.is_smooth)
         verdict = _verdict(model, samples, chosen, calls, fair, region)
-        all_worked = all(call.products is not None for call in calls[:fair])
+        # One fair sample may well fall just past an edge that is known. More show that it has another shape.
+        rejected = sum(_log_p(model, call.row) == -math.inf for call in calls[:fair])
         is_inside = np.average(region.radius(samples.points) > 0.85 * FENCE, weights=samples.weights) < 1e-3
-        is_sound = math.isinf(reach) and is_inside and is_edge_known and (all_worked or emulator.boundary is not None)
-        if final and verdict and is_sound and verdict.passes(1 if is_last or len(errors) > 1 else _MARGIN):
+        is_sound = math.isinf(reach) and is_inside and is_edge_known and rejected <= (emulator.boundary is not None)
+        if (
+            final
+            and verdict
+            and is_sound
+            and is_proven
+            and verdict.passes(1 if is_last or len(errors) > 1 else _MARGIN)
+        ):
             return Learnt(samples, verdict, "")
         if is_last:
             return Learnt(samples, verdict, _why_not(verdict, bool(is_sound), len(model.calls)))

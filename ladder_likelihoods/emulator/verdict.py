@@ -49,7 +49,11 @@ class Verdict(NamedTuple):
         )
 
     def passes(self, margin: float = 1.0) -> bool:
-        return self.rms < margin * TOLERANCE and max(self.largest, self.tails) < _LARGEST and self.derived < _DERIVED
+        return self.rms < margin * TOLERANCE and self.is_smooth and self.derived < _DERIVED
+
+    @property
+    def is_smooth(self) -> bool:
+        return max(self.largest, self.tails) < _LARGEST
 
     def __str__(self) -> str:
         name = max(self.shifts, key=lambda name: abs(self.shifts[name]))

@@ -147,6 +147,8 @@ def compare(
     params = parameter_names(params)
     results = [run if isinstance(run, Result) else load_run(run) for run in runs]
     names = run_labels(results, labels)
+    if len(set(names)) < len(names):
+        raise InputError(f"Each run needs a label of its own, but they are {names}. Give other labels, or other runs.")
     rows = [row_of(result, (name,)) for result, name in zip(results, names, strict=True)]
     comparison = Comparison.of(["run"], rows, params)
     for index, result in enumerate(results[1:], 1):

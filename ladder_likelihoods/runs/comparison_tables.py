@@ -61,7 +61,13 @@ def as_latex(axes: Sequence[str], rows: Sequence[Row], params: Sequence[str]) ->
     ]
     footnotes = [*_legend(rows), *(f"[{number}] {note}" for note, number in notes.items())]
     below = [rf"{{\footnotesize\noindent {latex_text(text)}\par}}" for text in footnotes]
-    return "\n\n".join(["\n".join([r"\noindent", *page]) for page in pages] + ["\n".join(below)] * bool(below)) + "\n"
+    return (
+        "\n\n".join(
+            ["\n".join([r"\noindent{\footnotesize\setlength{\tabcolsep}{4pt}%", *page, "}"]) for page in pages]
+            + ["\n".join(below)] * bool(below)
+        )
+        + "\n"
+    )
 
 
 def as_frame(axes: Sequence[str], rows: Sequence[Row], params: Sequence[str]) -> pd.DataFrame:

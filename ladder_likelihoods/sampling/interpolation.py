@@ -30,7 +30,7 @@ def interpolated(draws: Draws, proposal: Proposal, target: Target, rng: np.rando
         table = (straight - mixture.means[0]) @ whitening.T
         return with_ones(table), log_jacobian - 0.5 * (table**2).sum(axis=1)
 
-    used = draws.log_weights > draws.log_evidence + _LIGHTEST
+    used = draws.log_weights >= min(draws.log_evidence + _LIGHTEST, draws.log_weights.max())
     table, gaussian = whitened(draws.points[used])
     excess = draws.log_weights[used] + proposal.log_density(draws.points[used]) - gaussian
     # The coordinates that the data constrain most are those in which they can bend.

@@ -21,7 +21,7 @@ _STRICTER = math.log(4)
 _LOST, _MOST_LOST = 1.5, 0.015
 _EASY = 0.1  # effective samples for each draw
 _SHORT_TOUR, _LONG_TOUR = (16, 22), (96, 30)  # walkers, and steps of each
-_ROUNDS_FOR_A_TOUR = 7  # each so many rounds add one to the tours that a replica must pass
+_ROUNDS_FOR_A_TOUR = 4  # each so many rounds add one to the tours that a replica must pass
 _TOURS_WEIGHT = 0.8  # in the fit of a proposal, over that of the draws
 _TOUR_CORRELATION = 14  # steps for each independent point
 
@@ -55,12 +55,16 @@ class Replica:
 
     def advance(self) -> None:
         """One round. It settles if the draws reach the goal, and local moves then find nothing new."""
-        before = self._target.evaluations
-        if self._rounds == 1 and not self._hard and len(self._proposal.fits[0].mixture.shares) == 1:
+        before, proposal = self._target.evaluations, self._proposal
+        first = self.draws if self._rounds == 1 and not self._hard else None
+        if first and len(self._proposal.fits[0].mixture.shares) == 1:
             self._earlier = [interpolated(self.draws, self._proposal, self._target, self._rng)]
         if self._rounds:
             self._refit()
         self.draws = self._draw(max(100, min(round(self._goal / 2), 400)) * (1 + 2 * self._hard))
+        # In many dimensions, a fit to a few draws can be far worse than the peak's own Gaussian.
+        if first and _efficiency(self.draws) < _efficiency(first) / 2 and not self.stopped:
+            self._proposal, self.draws = proposal, first
         # A poor proposal is worth finishing with only once improving it has cost as much.
         affordable = (3 * self._goal + 0.8 * self._spent) * self._promising if self._rounds else 1.4 * self._goal
         while not self.stopped and len(self.draws) < (needed := len(self.draws) * self._goal / self.draws.effective):
@@ -74,8 +78,8 @@ class Replica:
         self._rounds += 1
         self._earlier = [*self._earlier[-2:], self.draws]
         # A posterior that its peak describes well needs only a short tour, and only of its last draws.
-        uneven = self.draws.weights @ self.draws.weights > 1 / (_EASY * len(self.draws))
-        self._hard = self._hard or bool(uneven or self.draws.long_tailed.any()) or self._rounds > 3
+        uneven = _efficiency(self.draws) < _EASY
+        self._hard = self._hard or uneven or bool(self.draws.long_tailed.any()) or self._rounds > 3
         if complete or (self._hard and not self.stopped):
             tour = self._walk(*(_LONG_TOUR if self._hard else _SHORT_TOUR))
             # After many failures, one tour may pass by luck.
@@ -167,3 +171,7 @@ class Replica:
             points, worth = [*points, *self._tours[::-1]], worth + toured_worth
         fitted = fit_posterior(np.vstack(points), np.concatenate(weights), worth, self._target.flat, self._rng)
         self._proposal = self._proposal.updated(fitted)
+
+
+def _efficiency(draws: Draws) -> float:
+    return float(1 / (len(draws) * (draws.weights @ draws.weights)))

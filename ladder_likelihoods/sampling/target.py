@@ -107,7 +107,7 @@ class Draws:
         of_means, of_variances = (error.max() ** 2 for error in self.errors)
         worst = max(self.weights @ self.weights, of_means, _VARIANCE_SHARE * of_variances / 2)
         # A limit that falls between two modes is never sharp.
-        return float(1 / np.clip(_VARIANCE_SHARE * self._limit_error**2 / _LIMIT_VARIANCE, worst, 6 * worst))
+        return float(1 / np.clip(self._limit_error**2 / _LIMIT_VARIANCE, worst, 6 * worst))
 
     @property
     def _limit_error(self) -> float:
@@ -124,4 +124,5 @@ class Draws:
                 error = math.sqrt(min(variance, share * (1 - share) * squares[-1]))
                 low, high = np.interp((share - 0.015, share + 0.015), below, column[order])
                 largest = max(largest, error * (high - low) / 0.03 / sigma)
-        return largest
+        # The density comes from few draws, so the worst of many limits is about 2 sigma too high.
+        return largest / (1 + 2 * math.sqrt(self.weights @ self.weights / 0.03))

@@ -158,7 +158,7 @@ class _SlowModel:
         def report(evaluations: int, effective: float) -> None:
             self._report(f"{self.count} calls of the theory", effective * final)
 
-        goal = self._goal if final else (_ROUGH, self._goal[1])
+        goal = self._goal if final else (_ROUGH, math.inf)
         found = self._solver(evaluate, goal[0], self._rng, goal[1], report, near=(start, self.slow), rough=not final)
         found.rows[:, self.terms - 1] += 0.5 * (emulator.region.radius(found.points) / reach) ** 2
         return found
