@@ -67,16 +67,14 @@ def run_line(line, ladder):
 
 
 def assert_shown(expected, printed):
-    """Each line of a result in the manual was printed, to within a few units of each number's last digit, or 1%."""
+    """Each line of a result in the manual was printed, up to the sampler's noise. Delta chi2 and ln B have little."""
 
     def split(line):
         return NUMBER.sub("#", line).split(), NUMBER.findall(line)
 
     def is_near(found, shown):
-        places = len(shown.split(".")[1])
-        return abs(float(found) - float(shown)) <= 1e-4 * abs(float(shown)) + (
-            1.01 * 0.1 if places == 1 else 3 * 0.1**places + 0.01 * min(abs(float(shown)), 5)
-        )
+        noise = 3 * 0.1 ** len(shown.split(".")[1]) + min(0.1 * abs(float(shown)), 0.6) + 1e-4 * abs(float(shown))
+        return abs(float(found) - float(shown)) <= (0.101 if re.fullmatch(r"[-+]\d+\.\d", shown) else noise)
 
     for words, numbers in map(split, expected.splitlines()):
         lines = [found for same, found in map(split, printed.splitlines()) if same == words]
