@@ -46,7 +46,7 @@ def test_boss_galaxies(packages):
     frame, z = predict(test, model), test["redshift"].clip(lower=0)
     e = (frame["z_phot"] - test["redshift"]) / (1 + test["redshift"])
     assert stats.median_abs_deviation(e, scale="normal") <= 0.0190
-    assert np.sqrt(np.mean(e**2)) < 0.0443  # GPz's. The aim of 0.0420 is not quite met: three seeds average 0.0421
+    assert np.sqrt(np.mean(e**2)) <= 0.0420
     assert photoz.score(test, model).scores["all"].log_density >= 1.95
     assert 0.65 <= cover(frame, z, 68) <= 0.71
     assert 0.93 <= cover(frame, z, 95) <= 0.97
@@ -135,7 +135,8 @@ def test_a_first_row_without_any_detection_keeps_its_place(model, others, tmp_pa
     frame = predict(tmp_path / "rows.csv", model)
     assert list(frame["id"]) == ["J1", "0", "1", "2"]
     assert frame["outside"][0]
-    assert frame["z_hi68"][0] - frame["z_lo68"][0] > 0.5
+    population = others["redshift"].quantile([0.16, 0.84]).to_numpy()
+    assert frame.loc[0, ["z_lo68", "z_hi68"]].to_numpy(float) == pytest.approx(population, abs=0.06)
 
 
 @pytest.mark.parametrize(

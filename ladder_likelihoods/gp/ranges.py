@@ -8,7 +8,7 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.gp.sparse import SparseProcess
 
 LEAST_NUGGET = 1e-4  # above the rounding of a single-precision covariance
-_STEPS, _BATCH, _RATE = 20, 256, 0.3
+_STEPS, _BATCH, _RATE = 60, 256, 0.2
 _STEPS_PER_TREE = 5  # the neighbours of this many batches are found with one tree
 _FREEDOM = 4
 

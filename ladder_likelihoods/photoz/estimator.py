@@ -14,7 +14,7 @@ from ladder_likelihoods.gp.sparse import NEIGHBOURS, SparseProcess
 from ladder_likelihoods.photoz.distribution import Redshifts
 from ladder_likelihoods.photoz.gaps import DONORS, Donors
 from ladder_likelihoods.photoz.inputs import Inputs, log_errors
-from ladder_likelihoods.photoz.noise import Noise, latent_variance, typical_size
+from ladder_likelihoods.photoz.noise import FREEDOM, Noise, latent_variance, typical_size
 
 _ROUNDS = 2  # the first finds the noise, and the second weighs the galaxies by it
 _BLOCK = 4096
@@ -49,10 +49,8 @@ class Estimator:
         unknown = np.isnan(magnitudes[rows]) & (self.undetected[neighbours[rows]].sum(axis=1) < _WITNESSES)
         for bands in np.unique(unknown[unknown.any(axis=1)], axis=0):
             alike = rows[(unknown == bands).all(axis=1)]
-            trials = self._predict(*self._donors.completed(softened[alike], logs[alike], bands))[0]
-            centre, scale, freedom = (values.reshape(-1, DONORS) for values in trials[:3])
-            redshifts.centre[alike], redshifts.freedom[alike] = centre.mean(axis=1), freedom.mean(axis=1)
-            redshifts.scale[alike] = np.sqrt((scale**2).mean(axis=1) + centre.var(axis=1, ddof=1))
+            found = self._with_donors(softened[alike], logs[alike], bands)
+            redshifts.centre[alike], redshifts.scale[alike], redshifts.freedom[alike] = found
         return redshifts
 
     def joined_by(self, magnitudes: Array, errors: Array, z: Array) -> "Estimator":
@@ -63,6 +61,14 @@ class Estimator:
         new = dict(zip(GALAXY_ARRAYS, (softened, logs, np.isnan(magnitudes), y, y - centre, nuggets), strict=True))
         joined: dict[str, Any] = {name: np.concatenate([getattr(self, name), rows]) for name, rows in new.items()}
         return replace(self, **joined)
+
+    def _with_donors(self, softened: Array, logs: Array, unknown: Mask) -> tuple[Any, Any, Any]:
+        """The centre, scale and freedom of galaxies that lack these bands. With none, they are the training set's."""
+        if unknown.all():
+            return self.y.mean(), self.y.std(), FREEDOM[1]
+        trials = self._predict(*self._donors.completed(softened, logs, unknown))[0]
+        centre, scale, freedom = (values.reshape(-1, DONORS) for values in trials[:3])
+        return centre.mean(axis=1), np.sqrt((scale**2).mean(axis=1) + centre.var(axis=1, ddof=1)), freedom.mean(axis=1)
 
     def _predict(self, softened: Array, logs: Array) -> tuple[Redshifts, Indices]:
         x = self.inputs(softened)
@@ -86,7 +92,7 @@ class Estimator:
 
     @cached_property
     def _donors(self) -> Donors:
-        return Donors(self.softened, self.log_errors, self.y)
+        return Donors(self.softened, self.log_errors)
 
 
 GALAXY_ARRAYS = ("softened", "log_errors", "undetected", "y", "misses", "nuggets")

@@ -17,16 +17,11 @@ class Donors:
 
     softened: Array
     log_errors: Array
-    y: Array
     _trees: dict[bytes, tuple[Array, KDTree]] = field(default_factory=dict)
 
     def completed(self, softened: Array, log_errors: Array, unknown: Mask) -> tuple[Array, Array]:
-        """Each row `DONORS` times over, with the `unknown` bands from a different donor each time."""
+        """Each row `DONORS` times over, with the `unknown` bands, not all, from another donor each time."""
         known, bands = np.flatnonzero(~unknown), np.arange(len(unknown))
-        if not len(known):  # then the donors are spread evenly through the redshifts
-            ranks = (np.arange(DONORS) + 0.5) / DONORS * len(self.y)
-            donors = np.tile(np.argsort(self.y)[ranks.astype(int)], len(softened))
-            return self.softened[donors], self.log_errors[donors]
         mixing, tree = self._tree(unknown)
         donors = tree.query(softened[:, known] @ mixing, DONORS)[1].ravel()
         # The donor's magnitudes move to meet the galaxy's, in the known bands on either side of a gap.

@@ -8,7 +8,7 @@ from scipy import optimize, special
 from ladder_likelihoods.arrays import Array
 
 _RIDGE = (10.0, 100.0)  # the prior precision of a slope of the scale and of the tails, for a feature of unit variance
-_FREEDOM = (1.5, 30.0)
+FREEDOM = (1.5, 30.0)
 _CLIP = 4.0  # standard deviations, past which a feature is not followed
 
 
@@ -36,7 +36,7 @@ class Noise:
             pull = (freedom + 1) * squares / (freedom + squares)
             normalising = special.digamma(freedom / 2) - special.digamma((freedom + 1) / 2) + 1 / freedom
             by_freedom = (np.log1p(squares / freedom) - pull / freedom + normalising) / 2
-            stretch = (freedom - _FREEDOM[0]) * (_FREEDOM[1] - freedom) / np.ptp(_FREEDOM)
+            stretch = (freedom - FREEDOM[0]) * (FREEDOM[1] - freedom) / np.ptp(FREEDOM)
             gradient = np.array([1 - pull, by_freedom * stretch]) @ design + ridge * slopes
             total = (ridge * slopes**2).sum() / 2 - log_density(residuals, scale, freedom).sum()
             return total / len(design), (gradient @ whitening.T).ravel() / len(design)
@@ -78,4 +78,4 @@ def _design(features: Array, centre: Array, spread: Array) -> Array:
 
 def _parameters(design: Array, slopes: Array) -> tuple[Array, Array]:
     log_scale, tails = slopes @ design.T
-    return np.exp(log_scale.clip(-12, 0)), _FREEDOM[0] + np.ptp(_FREEDOM) * special.expit(tails)
+    return np.exp(log_scale.clip(-12, 0)), FREEDOM[0] + np.ptp(FREEDOM) * special.expit(tails)
