@@ -130,6 +130,23 @@ def test_errors_past_the_limits_are_refused():
         train(rows, z_errors=-rows["z_err"])
 
 
+def test_a_check_refuses_the_errors_that_training_does():
+    rows = survey(2, 300)
+    rows.loc[200, "z_err"] = 0.2
+    with pytest.raises(ll.InputError, match=r"limit of 0.04 \(1 \+ z\).*1 rows.*Remove them"):
+        ll.check(rows)
+    assert ll.check(rows.drop(index=200)).consistent
+
+
+def test_an_estimate_that_stops_at_zero_is_cut_like_any_nearby_row(tmp_path):
+    rows = survey(0, 300, posterior=True).rename(columns={"z": "z_phot", "z_err": "z_phot_err"})
+    rows.drop(index=200).to_csv(tmp_path / "without.csv", index=False)
+    rows.loc[200, "z_phot"] = 0
+    rows.to_csv(tmp_path / "with.csv", index=False)
+    found, expected = (ll.data(tmp_path / name) for name in ("with.csv", "without.csv"))
+    assert found.cut_rows == 1 and found.z == pytest.approx(expected.z, abs=0.002)
+
+
 def test_from_the_hosts_photometry_to_the_curve(ladder):
     known, hosts = (photoz.mock(12_000, "ugrizyjh", seed).query("mag_i < 22") for seed in (0, 1))
     hosts = hosts.query("redshift > 0.01")

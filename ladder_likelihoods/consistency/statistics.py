@@ -70,6 +70,7 @@ class Comparison:
 
 def check_supernovae(curve: Reconstruction, catalogue: Catalogue) -> Comparison:
     """Rows that the curve was trained on are left out. If there are no others, the result is no independent test."""
+    catalogue.refuse_vague_rows()
     _require_rows(curve, catalogue.z)
     shared = shared_rows(Sightings.trained(curve), Sightings.about(curve, catalogue.names, catalogue.z, catalogue.m))
     if (~shared).sum() < max(_FEWEST_ROWS, 0.1 * len(shared)):

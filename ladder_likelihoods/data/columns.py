@@ -73,11 +73,13 @@ class Columns:
         self.taken[quantity.role] = repr(heading)
         return self.table.numbers(heading, positive)
 
-    def redshifts(self, quantity: Quantity, limit: float, heading: str | None = None) -> Array:
+    def redshifts(self, quantity: Quantity, limit: float, heading: str | None = None, floor: float = 0) -> Array:
+        """Positive ones. With a `floor`, zero is allowed too, and is raised to it."""
         heading = heading or self.find(quantity)
-        z = self.values(quantity, heading)
+        z = self.values(quantity, heading, positive=not floor)
+        self.table.refuse(heading, z < 0, "is negative")
         self.table.refuse(heading, z > limit, f"is above the limit of {limit:g}")
-        return z
+        return np.maximum(z, floor)
 
     def names(self, spellings: Sequence[str], otherwise: Sequence[str] | Labels) -> Labels:
         """The first column of names that the table has, among the spellings."""

@@ -30,7 +30,7 @@ def carry_errors(
 ) -> tuple[Array, Array, Covariance]:
     """The exact redshifts, magnitudes and covariance that say the same about the curve as those with these errors in z.
 
-    Rows past the `largest` error are refused once the cuts are known. Till then they must not disturb the others.
+    Rows past the limits are refused once the cuts are known. Till then they must not disturb the others.
     """
     x, sigma, variance = np.log1p(z), errors / (1 + z), np.abs(covariance.variance)
     broad = (sigma > _PHOTOMETRIC) & (sigma <= largest * _ROUNDING)
@@ -38,6 +38,7 @@ def carry_errors(
     if broad.any():
         move[broad] = _eddington_shifts(x[broad], sigma[broad])
     weights = 1 / np.maximum(variance + (_leading(x + move, 1) * sigma) ** 2, 1e-12)
+    weights[past_limits(z, sigma, largest)] *= 1e-12
     if broad.any():
         # A redshift may be a noisy measurement, which must move; or the centre of a posterior, as those of
         # `ladder photoz` are, which has moved already. The magnitudes tell which, and the fit may still differ.
@@ -50,9 +51,9 @@ def carry_errors(
     return z, m, _with_noise(covariance, (slope * sigma) ** 2, (slope * doubts).T)
 
 
-def past_limits(z: Array, sigma: Array) -> Mask:
+def past_limits(z: Array, sigma: Array, largest: float = LARGEST_ERROR) -> Mask:
     """The rows whose errors, given as shares of 1 + z, are too large to carry."""
-    return sigma > np.minimum(LARGEST_ERROR, LARGEST_SHARE * z / (1 + z)) * _ROUNDING
+    return sigma > np.minimum(largest, LARGEST_SHARE * z / (1 + z)) * _ROUNDING
 
 
 def _eddington_shifts(x: Array, sigma: Array) -> Array:

@@ -30,6 +30,7 @@ _HELIOCENTRIC = Quantity("the heliocentric redshift", ("zhel", "z_helio", "z_hel
 _UNITS = "magnitudes?|mags?|ab|vega|corrected|corr|standardi[sz]ed|^b$"
 _MAGNITUDE = Quantity("the magnitude", ("m", "mb", "mag", "magnitude", "m_b_corr"), _UNITS)
 _MODULUS = Quantity("the modulus", ("m", "mu", "distance_modulus", "distmod", "mub", "MU_SH0ES"), _UNITS)
+_LEAST_PHOTOMETRIC = 1e-5  # an estimate may stop at z = 0. Such a row is cut, as other nearby ones are
 _NAME = ("name", "CID", "SNID", "SN", "id")
 
 
@@ -129,8 +130,9 @@ class _HubbleDiagram:
                 f"{columns_option({**table.chosen, 'z': heliocentric})} takes it as it is."
             )
         z_heading = self.columns.find(frame, but=[heliocentric])
-        self.z = z = self.columns.redshifts(frame, MAX_REDSHIFT, z_heading)
-        self.z_errors = _redshift_errors(self.columns, frame, z_heading)
+        photometric = fold(z_heading) in map(fold, _PHOTOMETRIC.spellings[1:])
+        self.z = z = self.columns.redshifts(frame, MAX_REDSHIFT, z_heading, _LEAST_PHOTOMETRIC * photometric)
+        self.z_errors = _redshift_errors(self.columns, frame, z_heading, photometric)
         self.heading = table.chosen.get("m") or _brightness(table)
         self.m = self.listed = self.columns.values(_MAGNITUDE, self.heading)
         is_modulus = fold(self.heading) in map(fold, _MODULUS.spellings[1:])
@@ -153,10 +155,9 @@ class _HubbleDiagram:
         return catalogue if self.z_errors is None else catalogue.with_redshift_errors(self.z_errors)
 
 
-def _redshift_errors(columns: Columns, frame: Quantity, heading: str) -> Array | None:
+def _redshift_errors(columns: Columns, frame: Quantity, heading: str, photometric: bool) -> Array | None:
     """Any errors of the redshift. SNANA's and CosmoMC's are already in the magnitudes', so are taken only by choice."""
     table = columns.table
-    photometric = fold(heading) in map(fold, _PHOTOMETRIC.spellings[1:])
     counted = "zhderr" in (folded := set(map(fold, table.headings))) or {"dz", "dmb"} <= folded
     if counted and not photometric and frame.error_role not in table.chosen:
         return None

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
 from ladder_likelihoods.data.covariance import Covariance, checked_matrix, checked_shifts
 from ladder_likelihoods.data.dataset import Measurements, Origin, summary
-from ladder_likelihoods.data.redshift_errors import carry_errors
+from ladder_likelihoods.data.redshift_errors import LARGEST_ERROR, LARGEST_SHARE, carry_errors, past_limits
 from ladder_likelihoods.data.selection import in_redshift_range
 from ladder_likelihoods.errors import InputError
 
@@ -74,6 +74,24 @@ class Catalogue(Measurements):
             return self
         z, m, covariance = carry_errors(self.z, self.m, self.covariance, errors)
         return replace(self, z=z, m=m, covariance=covariance, z_scatter=errors / (1 + self.z))
+
+    def vague_rows(self) -> dict[int, str]:
+        """A line for each row whose redshift error is too large to carry into its magnitude."""
+        if (scatter := self.z_scatter) is None:
+            return {}
+        return {
+            row: f"{self.origin.place(row)}{f' ({name})' if (name := self.names[row]) else ''}: "
+            f"z = {self.z[row]:.3g} has an error of {scatter[row]:.3g} (1 + z)"
+            for row in np.flatnonzero(past_limits(self.z, scatter)).tolist()
+        }
+
+    def refuse_vague_rows(self, fix: str = "Remove them") -> None:
+        if lines := list(self.vague_rows().values()):
+            raise InputError(
+                f"{self.label} has redshift errors past the limit of {LARGEST_ERROR:g} (1 + z) or {LARGEST_SHARE:g} z, "
+                f"which could bias the result ({len(lines)} rows; the first is {lines[0]}). "
+                f"{fix}, or give them better redshifts."
+            )
 
     def cut(self, z_min: float | None, z_max: float | None) -> "Catalogue":
         """The rows with z_min <= z <= z_max."""

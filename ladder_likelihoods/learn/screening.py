@@ -7,7 +7,6 @@ from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.data.covariance import Whitening
 from ladder_likelihoods.data.outliers import Outliers, deleted_pulls, find_outliers
-from ladder_likelihoods.data.redshift_errors import LARGEST_ERROR, LARGEST_SHARE, past_limits
 from ladder_likelihoods.data.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.learn.fit import residuals
@@ -67,23 +66,15 @@ def screen(catalogue: Catalogue, loss: SplineSettings, clip: bool) -> tuple[Samp
 
 def _without_vague_redshifts(catalogue: Catalogue, clip: bool) -> tuple[Catalogue, list[str]]:
     """The rows whose redshift errors can be carried into the curve, and a line for each of the others."""
-    scatter = catalogue.z_scatter
-    if scatter is None or not (vague := past_limits(catalogue.z, scatter)).any():
+    vague = catalogue.vague_rows()
+    if not vague:
         return catalogue, []
-    lines = [
-        f"{catalogue.origin.place(row)}{f' ({name})' if (name := catalogue.names[row]) else ''}: "
-        f"z = {catalogue.z[row]:.3g} has an error of {scatter[row]:.3g} (1 + z)"
-        for row in np.flatnonzero(vague).tolist()
-    ]
-    too_many = len(lines) > _MOST_VAGUE * np.count_nonzero(scatter) and len(lines) > _LEAST_SUPERNOVAE
-    if too_many or not clip or vague.all():
-        fix = "Remove them" if too_many or vague.all() else "Leave them out with --clip (clip=True in Python)"
-        raise InputError(
-            f"{catalogue.label} has redshift errors past the limit of {LARGEST_ERROR:g} (1 + z) or "
-            f"{LARGEST_SHARE:g} z, which could bias the curve ({len(lines)} rows; the first is {lines[0]}). "
-            f"{fix}, or give them better redshifts."
-        )
-    return catalogue.take(np.flatnonzero(~vague)), lines
+    uncertain = np.count_nonzero(np.asarray(catalogue.z_scatter))
+    if len(vague) == len(catalogue) or len(vague) > max(_MOST_VAGUE * uncertain, _LEAST_SUPERNOVAE):
+        catalogue.refuse_vague_rows()
+    if not clip:
+        catalogue.refuse_vague_rows("Leave them out with --clip (clip=True in Python)")
+    return catalogue.take(np.delete(np.arange(len(catalogue)), list(vague))), list(vague.values())
 
 
 def require_enough_data(catalogue: Catalogue) -> None:
