@@ -43,7 +43,7 @@ class SlowModel(Protocol):
     derived: Mask  # the entries of a row that are derived parameters
 
     def call(self, points: Array) -> list[Call]:
-        """The real theory. The calls are also added to `calls`."""
+        """The real theory. New calls are also added to `calls`."""
 
     def allows(self, point: Array) -> bool:
         """Whether the priors do."""
@@ -120,17 +120,15 @@ def _first_region(model: SlowModel, steps: Array) -> tuple[Region, float]:
     good = [call.point for call in model.calls if _log_p(model, call.row) > _log_p(model, best.row) - 3 * _SETBACK]
     if len(good) > 2 * size + 4:
         return Region.of(model.slow, np.array(good), np.ones(len(good))), _REACH
-    made = {call.point.tobytes(): call for call in model.calls}
     centre, waiting, steps = best.point, np.flatnonzero(model.slow), steps.copy()
     # An attempt that was stopped among these first steps goes on with them.
-    if len(made) <= size + 1:
+    if len(model.calls) <= size + 1:
         centre = next(call.point for call in model.calls if _log_p(model, call.row) > -math.inf)
     for _ in range(8):
-        trials = {index: centre + steps * (np.arange(len(steps)) == index) for index in waiting}
-        new = [point for point in trials.values() if model.allows(point) and point.tobytes() not in made]
-        made |= {call.point.tobytes(): call for call in model.call(np.array(new))}
-        found = {index: made.get(point.tobytes()) for index, point in trials.items()}
-        waiting = np.array([index for index, call in found.items() if call is None or call.products is None], dtype=int)
+        trials = centre + np.diag(steps)
+        tried = [index for index in waiting if model.allows(trials[index])]
+        calls = zip(tried, model.call(trials[tried]), strict=True)
+        waiting = np.setdiff1d(waiting, [index for index, call in calls if call.products is not None])
         if not len(waiting):
             return Region(model.slow, centre[model.slow], np.diag(steps[model.slow] ** 2)), _FIRST_REACH
         steps[waiting] *= -0.6
@@ -174,13 +172,12 @@ def _verdict(
     sigma = np.sqrt(np.average((table - mean) ** 2, axis=0, weights=samples.weights)) + 1e-6 * np.abs(mean) + 1e-300
     count = len(model.names)
     derived = np.nan_to_num((real[used][:, model.derived] - table[chosen[used], count:]) / sigma[count:])
-    pulls = ((table[chosen[used]] - mean) / sigma)[:, :count]
     # A call stands for the samples that are nearer to it than to any other.
     nearest = KDTree(region.coordinates(np.array([call.point for call in model.calls]))).query
     places, owners = (nearest(region.coordinates(points))[1] for points in (samples.points[chosen], samples.points))
     shares = np.bincount(owners, samples.weights, len(model.calls))[places] / samples.weights.sum()
     far = (errors * np.sqrt(np.minimum(shares / 0.01, 1)))[worked & ~is_fair]
-    return Verdict.of(errors[used], pulls, model.names, derived, far.tolist())
+    return Verdict.of(errors[used], samples.points[chosen[used]] / sigma[:count], model.names, derived, far)
 
 
 def _find_edge(model: SlowModel, samples: Samples, region: Region, rng: np.random.Generator) -> bool:

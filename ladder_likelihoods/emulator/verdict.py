@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array
 
@@ -33,18 +34,18 @@ class Verdict(NamedTuple):
 
     @classmethod
     def of(
-        cls, errors: Array, pulls: Array, names: Sequence[str], derived: Array, far: Sequence[float] = ()
+        cls, errors: Array, points: Array, names: Sequence[str], derived: ArrayLike = ((0,),), far: ArrayLike = ()
     ) -> "Verdict":
-        """From the errors at fair samples, and each parameter's pull there; and any errors at samples `far` out."""
+        """From the errors at fair samples, whose `points` are in units of each sigma; and any at samples `far` out."""
         weights = np.exp((errors.min() - errors) / 2)
-        shifts = weights @ pulls / weights.sum() - pulls.mean(axis=0)
+        shifts = weights @ points / weights.sum() - points.mean(axis=0)
         return cls(
             len(errors),
             math.sqrt(np.mean(errors**2)),
             float(np.abs(errors).max()),
             float(np.abs(far).max(initial=0)),
             dict(zip(names, shifts.tolist(), strict=True)),
-            float(np.sqrt(np.mean(derived**2, axis=0)).max(initial=0)),
+            float(np.sqrt(np.mean(np.square(derived), axis=0)).max(initial=0)),
             float(np.log(weights.mean()) - errors.min() / 2),
         )
 

@@ -46,7 +46,7 @@ def verdict_on(config: Config, file: Path) -> str:
     errors = -2 * (truth[:, :terms] - rows[chosen, :terms]).sum(axis=1)
     if not np.isfinite(errors).all():
         return "PROBLEM: The real theory fails at some samples of the emulated posterior. Narrow the ranges."
-    pulls = (points[chosen] - np.average(points, axis=0, weights=weights)) / np.sqrt(covariance.diagonal())
-    verdict = Verdict.of(errors, pulls, list(real.parameterization.sampled_params()), np.zeros((len(errors), 0)))
+    names = list(real.parameterization.sampled_params())
+    verdict = Verdict.of(errors, points[chosen] / np.sqrt(covariance.diagonal()), names)
     advice = f" PROBLEM: It fails the test of {TOLERANCE} r.m.s. Give it more runs, or narrower ranges."
     return f"On the posterior of {', '.join(real.likelihood)}: {verdict}{advice * (not verdict.passes())}"

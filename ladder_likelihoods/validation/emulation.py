@@ -5,17 +5,16 @@ import math
 import tempfile
 import time
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from getdist.chains import WeightedSamples
 
-from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components import internals
 from ladder_likelihoods.components.internals import Info
 from ladder_likelihoods.components.samplers.calls import CALLS, Calls
-from ladder_likelihoods.components.samplers.emulation import SlowTheories, rows_with, slow_theories
+from ladder_likelihoods.components.samplers.slow_theories import SlowTheories, rows_with, slow_theories
 from ladder_likelihoods.emulator.local import Call, LocalEmulator, Region
 from ladder_likelihoods.emulator.verdict import Verdict
 from ladder_likelihoods.jobs import Job, Result
@@ -23,10 +22,11 @@ from ladder_likelihoods.runs import result as results
 from ladder_likelihoods.runs.inputs import read_input
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
-from ladder_likelihoods.validation.runs import flat
+from ladder_likelihoods.validation.runs import flat, sample
 from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
 
-_FURTHER, _CHAIN = 100, 4000  # samples by the real theory; rows of the chain by mcmc
+_FURTHER, _CHAIN = 100, 2000  # samples by the real theory; accepted slow steps of mcmc
+_FAST = ("logA", "ns")  # these need no new transfer functions
 _SHIPPED = [f"planck_{name}" for name in ("w0wa", "mnu", "nnu", "omk", "bao_grb", "inverse_ladder")]
 _PLANCK_ALONE = {"likelihood.BAO": None, "likelihood.Supernovae": None}
 # 5 sigma from the peak in each parameter, with no hint of their widths.
@@ -54,6 +54,8 @@ CASES: dict[str, tuple[str, Info]] = {name: (name, {}) for name in _SHIPPED} | {
     ),
     "CLASS, in H0": ("planck_nnu", _CLASS),
     "curvature from Planck alone": ("planck_omk", _PLANCK_ALONE),
+    # CAMB fails where H0 would pass 100, which cuts this posterior near its peak.
+    "w from Planck alone": ("planck_w0wa", _PLANCK_ALONE | {"params.wa": 0}),
 }
 
 
@@ -77,15 +79,14 @@ def checked(result: results.Result, with_mcmc: bool) -> Result:
     points, rows = posterior.table[result.record.sampled].to_numpy(), posterior.draw_rows(_FURTHER)
     theories = slow_theories(model, True, rng)
     assert theories and result.root
-    with internals.silence(), Calls(model, *theories[:3], Path(f"{result.root}{CALLS}"), None) as calls:
+    with internals.silence(), Calls(model, theories, Path(f"{result.root}{CALLS}"), None) as calls:
         learnt, first = list(calls.made), calls(points[rows[:4]])  # which start the workers
         started = time.perf_counter()
         real = np.array([call.row for call in first + calls(points[rows[4:]])])
         each = (time.perf_counter() - started) / (_FURTHER - 4)
     terms = len(model.prior) + len(model.likelihood)
     errors = -2 * (real[:, :terms].sum(axis=1) + posterior.table["minuslogpost"].to_numpy()[rows])
-    pulls = (points[rows] - posterior.weights @ points) / np.sqrt(posterior.covariance.diagonal())
-    further = Verdict.of(errors, pulls, result.record.sampled, np.zeros((len(rows), 0)))
+    further = Verdict.of(errors, points[rows] / np.sqrt(posterior.covariance.diagonal()), result.record.sampled)
     return _moments(result) | {
         "calls": result.theory_calls,
         "theory_seconds": each * (result.theory_calls or 0),
@@ -98,31 +99,36 @@ def checked(result: results.Result, with_mcmc: bool) -> Result:
 
 
 def _mcmc_calls(result: results.Result, theories: SlowTheories, learnt: list[Call]) -> float:
-    """For 2000 effective samples, with the true covariance, no burn-in, and no charge for CAMB's fast parameters."""
-    model, posterior, names = result.record.model(), result.posterior, result.record.sampled
-    points, rng = posterior.table[names].to_numpy(), np.random.default_rng(0)
-    region = Region.of(np.isin(names, internals.sampled_inputs(model, theories.names)), points, posterior.weights)
-    emulator = LocalEmulator.of(learnt, region, theories.layout.quantities, rng)
-    costly = region.slow & ~np.isin(names, ("logA", "ns"))
-    order = np.argsort(~costly, kind="stable")
-    # As in Cobaya (Lewis 2013): a step along a later column of this factor leaves the earlier parameters alone.
-    factor = np.linalg.cholesky(posterior.covariance[np.ix_(order, order)])[np.argsort(order)]
-    terms, count = len(model.prior) + len(model.likelihood), int(costly.sum())
+    """Those of Cobaya's mcmc for 2000 effective samples, on the emulated posterior.
 
-    def log_p(point: Array) -> float:
+    It is given the true covariance and a start at the peak, and steps in CAMB's fast parameters are free.
+    """
+    model, posterior, names = result.record.model(), result.posterior, result.record.sampled
+    points, terms = posterior.table[names].to_numpy(), len(model.prior) + len(model.likelihood)
+    region = Region.of(np.isin(names, internals.sampled_inputs(model, theories.names)), points, posterior.weights)
+    emulator = LocalEmulator.of(learnt, region, theories.layout.quantities, np.random.default_rng(0))
+    costly, calls = region.slow & ~np.isin(names, _FAST), set()
+
+    def log_p(**values: float) -> float:
+        point = np.array([values[name] for name in names])
+        calls.add(point[costly].tobytes())
         return float(rows_with(model, theories, point[None], emulator)[0, :terms].sum())
 
-    point = points[posterior.weights.argmax()]
-    value, chain = log_p(point), []
-    with internals.silence():
-        for _ in range(_CHAIN):
-            for block in (factor[:, :count], *[factor[:, count:]] * 3):
-                trial = point + block @ rng.standard_normal(block.shape[1]) * 2.4 / math.sqrt(block.shape[1])
-                if (new := log_p(trial)) + rng.exponential() > value:
-                    point, value = trial, new
-            chain.append(point[region.slow])
-    samples = WeightedSamples(samples=np.array(chain), min_weight_ratio=-1)
-    return 2000 * _CHAIN / min(map(samples.getEffectiveSamples, range(int(region.slow.sum()))))
+    start, rows = points[posterior.weights.argmax()], round(_CHAIN * (1 + 2 * (~costly).sum() / costly.sum()))
+    reach = 20 * np.sqrt(posterior.covariance.diagonal())  # the real priors are in log_p
+    params = {name: flat(at - far, at + far, at, far) for name, at, far in zip(names, start, reach, strict=True)}
+    chain = sample(
+        {"likelihood": {"emulated": {"external": log_p, "input_params": names}}, "params": params},
+        blocking=[[1, list(compress(names, costly))], [2, list(compress(names, ~costly))]],
+        covmat=posterior.covariance,
+        covmat_params=names,
+        max_samples=rows,
+        oversample_thin=False,
+        learn_proposal=False,
+        Rminus1_stop=0,
+    ).samples
+    effective = min(chain.getEffectiveSamples(chain.index[name]) for name in compress(names, region.slow))
+    return 2000 / effective * len(calls) * chain.numrows / rows  # less the burn-in
 
 
 def _moments(result: results.Result) -> Result:

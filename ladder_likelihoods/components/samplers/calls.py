@@ -12,8 +12,9 @@ from joblib import cpu_count
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components import internals
-from ladder_likelihoods.components.samplers.evaluation import AcrossMPI, in_worker, model_pool, rows_at
+from ladder_likelihoods.components.samplers.evaluation import AcrossMPI, in_worker, model_pool, rows_agree, rows_at
 from ladder_likelihoods.components.samplers.journal import RowFile
+from ladder_likelihoods.components.samplers.slow_theories import SlowTheories
 from ladder_likelihoods.emulator.local import Call
 from ladder_likelihoods.emulator.products import Layout
 
@@ -34,10 +35,9 @@ class Calls(ExitStack):
     Those are used only if their first gave the same products as it does now, so never after the theory has changed.
     """
 
-    def __init__(
-        self, model: Any, names: list[str], layout: Layout, first: Call, path: Path | None, ranks: AcrossMPI | None
-    ):
+    def __init__(self, model: Any, theories: SlowTheories, path: Path | None, ranks: AcrossMPI | None):
         super().__init__()
+        names, layout, first, _ = theories
         self._model, self._ranks, self._first = model, ranks, first
         self._function = partial(call_theories, names, layout)
         self._sizes = len(first.point), len(first.row), layout.size
@@ -53,17 +53,16 @@ class Calls(ExitStack):
         self._is_tried = bool(ranks) or cpu_count() == 1
 
     def __call__(self, points: Array) -> list[Call]:
-        """In the order of the points, whichever ends first."""
-        start, order = len(self.made), {point.tobytes(): index for index, point in enumerate(points)}
-        for call in self._computed(points):
-            self._keep(call)
-        self.made[start:] = sorted(self.made[start:], key=lambda call: order[call.point.tobytes()])
-        found = {call.point.tobytes(): call for call in self.made[start:]}
-        return [found[point.tobytes()] for point in points]
+        """In the order of the points, whichever ends first. No point is computed twice."""
+        start, known = len(self.made), {call.point.tobytes(): call for call in self.made}
+        new = {key: point for point in points if (key := point.tobytes()) not in known}
+        for call in self._computed(list(new.values())):
+            self._keep(known.setdefault(call.point.tobytes(), call))
+        self.made[start:] = [known[key] for key in new]
+        return [known[point.tobytes()] for point in points]
 
-    def _computed(self, points: Array) -> Iterator[Call]:
-        points = np.unique(points, axis=0) if len(points) else points
-        if not self._is_tried and len(points):
+    def _computed(self, points: list[Array]) -> Iterator[Call]:
+        if not self._is_tried and points:
             self._start_workers()
         if self._pool:
             yield from (
@@ -72,7 +71,7 @@ class Calls(ExitStack):
             )
         elif self._ranks:
             for start in range(0, len(points), self._ranks.size):
-                yield from self._ranks.map(self._function, list(points[start : start + self._ranks.size]))
+                yield from self._ranks.map(self._function, points[start : start + self._ranks.size])
         else:
             yield from (self._function(self._model, point) for point in points)
 
@@ -96,8 +95,7 @@ class Calls(ExitStack):
 
 
 def _agree(one: Call, other: Call) -> bool:
-    """Threads may add up a sum in another order, so the last digits need not."""
     if one.products is None or other.products is None or not np.array_equal(one.point, other.point):
         return False
-    same_row = np.allclose(one.row, other.row, 1e-5, 1e-9, equal_nan=True)
-    return bool(same_row and np.isclose(one.products, other.products, 1e-5, 0, equal_nan=True).mean() > 0.99)
+    same_products = np.isclose(one.products, other.products, 1e-5, 0, equal_nan=True).mean() > 0.99
+    return rows_agree(one.row, other.row) and bool(same_products)

@@ -39,6 +39,11 @@ def rows_at(model: Any, points: Array) -> Array:
     return rows
 
 
+def rows_agree(one: Array, other: Array) -> bool:
+    """Whether two copies of a model are the same. Threads may add a sum in another order, so its last digits differ."""
+    return np.allclose(one, other, 1e-5, 1e-9, equal_nan=True)
+
+
 def row_length(model: Any) -> int:
     return len(model.prior) + len(model.likelihood) + len(model.parameterization.derived_params())
 
@@ -136,7 +141,7 @@ class AcrossCores(ExitStack):
                 self._workers = 0
         elif self._trial is not None and self._trial[0].done():
             answer, expected = self._trial
-            self._helped = not answer.exception() and np.allclose(answer.result(), expected, 1e-7, 0, equal_nan=True)
+            self._helped = not answer.exception() and rows_agree(answer.result(), expected)
             if self._helped:
                 self.enter_context(threadpool_limits(1, "openmp"))
             else:

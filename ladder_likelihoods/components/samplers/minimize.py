@@ -51,7 +51,7 @@ def best_fit(
     if not varied.any():
         return Peak(start, log_density(start[None, varied]).item(), True, varied)
     # The small diagonal keeps the covariance of a short chain from being singular.
-    steps = _steps(model) ** 2
+    steps = first_steps(model) ** 2
     guess = np.diag(steps) if covariance is None else covariance + np.diag(1e-9 * covariance.diagonal() + 1e-14 * steps)
     # With the held parameters first, the last block of the factor is that of the others, given those.
     order, held = np.argsort(varied, kind="stable"), int((~varied).sum())
@@ -73,9 +73,12 @@ def reference_point(model: Any) -> Array:
     return np.where(np.isnan(centres), [pdf.median() for pdf in model.prior.pdf], centres)
 
 
-def _steps(model: Any) -> Array:
+def first_steps(model: Any) -> Array:
+    """A guess at each parameter's sigma: its `proposal`, or the width of its `ref`, or a small share of its prior."""
     proposals = model.parameterization.get_sampled_params_proposals().values()
-    return np.array([step or np.ptp(pdf.interval(0.02)) for step, pdf in zip(proposals, model.prior.pdf, strict=True)])
+    widths = [0 if isinstance(ref, Real) else ref.std() for ref in model.prior.ref_pdf]
+    priors = [np.ptp(pdf.interval(0.002)) for pdf in model.prior.pdf]
+    return np.array([next(filter(None, each)) for each in zip(proposals, widths, priors, strict=True)], dtype=float)
 
 
 def _best_of(model: Any, starts: list[Array], ignore_prior: bool, most_evaluations: float) -> Peak:
