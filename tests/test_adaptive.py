@@ -52,6 +52,13 @@ def test_a_hard_case_has_its_exact_answer(name):
     assert found["evidence"][0] == pytest.approx(exact["log_evidence"], abs=0.01 + 3 * found["evidence"][1])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_peak_against_a_wall_costs_little_more_than_a_free_one(seed):
+    found, exact = hard_case(name := "peak against a wall, in 8 dimensions", seed), exact_answer(name)
+    assert not found["problem"] and found["evaluations"] < 40_000
+    assert (worst_errors(found["summary"], exact["summary"]) < (0.1, 0.07, 0.25)).all()
+
+
 def test_a_tour_that_passes_by_luck_does_not_cut_off_a_deep_funnel():
     """At this seed, one tour of each replica misses the neck, and the error of its axis would be 15% too small."""
     found, exact = hard_case(name := "funnel in 10 dimensions", 6), exact_answer(name)

@@ -30,6 +30,8 @@ class Samples(Protocol):
     def points(self) -> Array: ...
     @property
     def rows(self) -> Array: ...
+    @property
+    def failure(self) -> str: ...
 
 
 class SlowModel(Protocol):
@@ -69,14 +71,15 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
     enough = round(0.9 * (size + 1) * (size + 2))  # for a quadratic through noisy calls
     region, reach = _first_region(model, steps)
     errors: list[float] = []  # of each round that had enough calls for a quadratic
-    verdict, is_edge_known = None, True
+    verdict, is_edge_known, is_inside = None, True, True
     while True:
         emulator = LocalEmulator.of(model.calls, region, model.quantities, rng)
         known, best = len(emulator.surrogate.design), _best(model, model.calls)
         is_ripe = math.isinf(reach) and known >= enough
         is_stuck = len(errors) > _PATIENCE and min(errors[-_PATIENCE:]) > 0.85 * min(errors[:-_PATIENCE])
         is_last = len(model.calls) + TEST_SAMPLES + _FAR_SAMPLES + known / 3 > MOST_CALLS or is_stuck
-        final = is_last or (is_ripe and is_edge_known and verdict is not None and verdict.rms < 1 and verdict.tails < 3)
+        is_close = verdict is not None and verdict.rms < 1 and verdict.tails < 3
+        final = is_last or (is_ripe and is_edge_known and is_inside and is_close)
         start, is_spent = best.point.copy(), len(model.calls) >= most_calls
         if region.radius(start[None]) > FENCE / 2:
             start[model.slow] = region.centre
@@ -93,7 +96,7 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
         verdict = _verdict(model, samples, chosen, calls, fair, region)
         # One fair sample may well fall just past an edge that is known. More show that it has another shape.
         rejected = sum(_log_p(model, call.row) == -math.inf for call in calls[:fair])
-        is_inside = np.average(region.radius(samples.points) > 0.85 * FENCE, weights=samples.weights) < 1e-3
+        is_inside = samples.weights @ (region.radius(samples.points) > 0.85 * FENCE) < 1e-3 * samples.weights.sum()
         is_sound = math.isinf(reach) and is_inside and is_edge_known and rejected <= (emulator.boundary is not None)
         if (
             final
@@ -109,7 +112,8 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
             reach = min(reach, _REACH) / 3  # as Levenberg and Marquardt damp a step that has failed
             continue
         errors += [verdict.rms] * bool(is_ripe and is_edge_known)
-        region = Region.of(model.slow, samples.points, samples.weights)
+        # Draws that gave up are too narrow, and a region of their size would fence the next ones in.
+        region = Region.of(model.slow, samples.points, samples.weights).widened(region, 0.5 * bool(samples.failure))
         reach = math.inf if reach >= _REACH and verdict.rms < 10 else min(3 * reach, _REACH)
         is_edge_known = math.isfinite(reach) or _find_edge(model, samples, region, rng)
 

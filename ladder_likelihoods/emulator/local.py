@@ -35,6 +35,10 @@ class Region:
         covariance = np.atleast_2d(np.cov(points[:, slow].T, aweights=weights, bias=True))
         return cls(slow, np.average(points[:, slow], axis=0, weights=weights), covariance)
 
+    def widened(self, other: "Region", share: float) -> "Region":
+        """With this share of the other's covariance added."""
+        return Region(self.slow, self.centre, self.covariance + share * other.covariance)
+
     def coordinates(self, points: Array) -> Array:
         return (points[:, self.slow] - self.centre) @ self._whitening.T
 

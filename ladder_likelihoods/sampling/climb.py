@@ -9,7 +9,7 @@ import numpy as np
 from ladder_likelihoods.arrays import Array, Mask
 
 LogDensity = Callable[[Array], Array]  # one value for each row, and -inf where a point is rejected
-_MOST_STEPS = 150
+_MOST_STEPS, _MOST_WALL_STEPS = 150, 20
 
 
 class Position(NamedTuple):
@@ -93,21 +93,47 @@ def newton_climb(
         local = _quadratic(log_density, point, value, axes, spacing, whitened=step > 0)
         if local is None:
             break
-        sizes = np.maximum(np.abs(local.curvatures), 1e-4)
-        gain, last = math.inf if local.walled else float(np.sum(local.slopes**2 / sizes) / 2), value
-        axes = local.axes / np.sqrt(np.maximum(sizes, 1 / 16))
-        axes /= np.abs(axes[capped]).max(axis=0, initial=1)
-        # Along an axis that curves upwards, even a point with no slope is left.
-        move = local.axes @ (local.slopes / sizes + (local.curvatures < -0.01) * np.copysign(0.5, local.slopes))
+        gain, last = math.inf if local.walled else local.gain, value
+        axes, move = local.sigmas(capped), local.move
         share, value = _line_search(log_density, point, value, move)
         point = point + share * move
         stalled = value - last < tolerance and (gain < tolerance or value - last < gain / 100)
         idle = idle + 1 if stalled else 0
         # Along axes far shorter than 1 sigma, a slope is lost in rounding or in noise.
-        grown = (np.linalg.norm(axes, axis=0) > regrowth * np.linalg.norm(local.axes, axis=0)).any()
-        if stalled and (not grown or idle > 8):
+        if stalled and (not local.is_outgrown(axes, regrowth) or idle > 8):
             return Position(point, value, axes, gain)
     return Position(point, value, axes)
+
+
+def wall_climb(log_density: LogDensity, start: Position, spacing: float, capped: Mask) -> Position:
+    """To a peak against a wall, where the density falls to zero. Its shape is measured a step back from that wall.
+
+    At the wall itself, differences must shrink until they fit, and the axes would be far too short.
+    """
+    best, (point, value, axes, _), settled = start, start, 0
+    for _ in range(_MOST_WALL_STEPS):
+        point, value = _backed_off(log_density, point, value, 2 * spacing * axes.T)
+        if (local := _quadratic(log_density, point, value, axes, spacing, whitened=False)) is None:
+            break
+        share, value = _line_search(log_density, point, value, local.move)
+        point, axes = point + share * local.move, local.sigmas(capped)
+        settled = 0 if local.is_outgrown(axes, 2) or value > best.value + 0.5 else settled + 1
+        best = Position(point, value, axes) if value > best.value else best._replace(axes=axes)
+        if settled == 2:
+            break
+    return best
+
+
+def is_walled(log_density: LogDensity, at: Position) -> bool:
+    """Whether the density falls to zero within a few sigma, however much too short the axes are."""
+    steps = at.axes.T
+    for _ in range(16):
+        sides = _either_side(log_density, at.point, steps := 4 * steps)
+        if not np.isfinite(sides).all():
+            return True
+        if not len(steps := steps[np.abs(sides.sum(axis=0) - 2 * at.value) < 1]):
+            break
+    return False
 
 
 def is_noisy(log_density: LogDensity, at: Position, spacing: float) -> bool:
@@ -123,6 +149,40 @@ class _Quadratic(NamedTuple):
     slopes: Array
     curvatures: Array
     walled: bool  # some step met a point where the density is zero
+
+    @property
+    def gain(self) -> float:
+        return float(np.sum(self.slopes**2 / self._sizes) / 2)
+
+    @property
+    def move(self) -> Array:
+        """Newton's step. Along an axis that curves upwards, even a point with no slope is left."""
+        return self.axes @ (self.slopes / self._sizes + (self.curvatures < -0.01) * np.copysign(0.5, self.slopes))
+
+    def sigmas(self, capped: Mask) -> Array:
+        """The axes at 1 sigma, but at most 4 times as long as they were, and 1 in the `capped` coordinates."""
+        axes = self.axes / np.sqrt(np.maximum(self._sizes, 1 / 16))
+        return axes / np.abs(axes[capped]).max(axis=0, initial=1)
+
+    def is_outgrown(self, axes: Array, factor: float) -> bool:
+        return bool((np.linalg.norm(axes, axis=0) > factor * np.linalg.norm(self.axes, axis=0)).any())
+
+    @property
+    def _sizes(self) -> Array:
+        return np.maximum(np.abs(self.curvatures), 1e-4)
+
+
+def _backed_off(log_density: LogDensity, point: Array, value: float, steps: Array) -> tuple[Array, float]:
+    """A point nearby from which none of these steps meets a wall, if there is one; and the value there."""
+    for _ in range(6):
+        up, down = np.isfinite(_either_side(log_density, point, steps)).astype(float)
+        if not (away := up - down).any():
+            break
+        trial = point + 0.5 * away @ steps / np.linalg.norm(away)
+        if (found := log_density(trial[None]).item()) == -math.inf:
+            break
+        point, value = trial, found
+    return point, value
 
 
 def _either_side(log_density: LogDensity, point: Array, steps: Array) -> Array:

@@ -106,6 +106,8 @@ def _pruned(covariance: Array, worth: float) -> Array:
             others = np.arange(len(used)) != weakest
             precision = precision - np.outer(precision[weakest], precision[weakest]) / precision[weakest, weakest]
             used, precision = used[others], precision[np.ix_(others, others)]
+        # Rounding can break this bound if the points nearly lie in a plane.
+        precision[-1, -1] = max(precision[-1, -1], 1 / covariance[row, row])
         whitening[row, used] = precision[-1] / np.sqrt(precision[-1, -1] * (1 + min(1, 3 * len(used) / worth)))
     factor = np.linalg.inv(whitening)
     return factor @ factor.T

@@ -1,5 +1,6 @@
 """Finding every peak that matters, by climbs from points spread over the prior."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,14 @@ from scipy import special
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.sampling.climb import Position, newton_climb, quasi_newton_climb, with_scaled_axes
+from ladder_likelihoods.sampling.climb import (
+    Position,
+    is_walled,
+    newton_climb,
+    quasi_newton_climb,
+    wall_climb,
+    with_scaled_axes,
+)
 from ladder_likelihoods.sampling.mixture import Mixture
 from ladder_likelihoods.sampling.proposal import Fit, Proposal
 from ladder_likelihoods.sampling.straightening import Straightening
@@ -17,6 +25,7 @@ MOST_PEAKS = 12
 # Evaluations spent on climbs after the last new peak. The last pair of climbs is finished.
 _PATIENCE = 850
 _MOST_TRIES = 20_000
+_EDGE = 3.0  # in the unit normal of a flat prior
 _NEGLIGIBLE = 8.0  # in ln(mass)
 
 
@@ -82,6 +91,11 @@ def _summit(target: Target, near: Position) -> Position:
     top = newton_climb(
         log_density, _into(chart, near), spacing=0.8, tolerance=0.3, capped=everywhere, most_steps=12, regrowth=3.9
     )
+    if math.isinf(top.gain) and is_walled(log_density, top):
+        # Only the chart makes a wall of a prior's edge.
+        if (np.abs(chart.inverse(top.point[None]))[0, chart.unwarped] > _EDGE).any():
+            return wall_climb(target.log_density, near, spacing=0.4, capped=everywhere)
+        top = wall_climb(log_density, top, spacing=0.4, capped=everywhere)
     point = chart.inverse(top.point[None])
     return Position(point[0], top.value + chart.forward(point)[1].item(), top.axes / _stretches(chart, point[0]))
 

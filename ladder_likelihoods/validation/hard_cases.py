@@ -80,6 +80,22 @@ def _correlated(size: int) -> Case:
     )
 
 
+def _walled(size: int) -> Case:
+    """A long, narrow Gaussian, which is zero past a slanting wall that cuts off its peak, as where a theory fails."""
+    sigmas = np.geomspace(1, 0.01, size)
+    rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((size, size))).Q
+
+    def allowed(unit: Array) -> Array:
+        return unit[:, 0] + 0.3 * unit[:, 1:].sum(axis=1) > 0.5
+
+    return Case(
+        lambda p: np.where(allowed(p @ rotation / sigmas), _normal(p @ rotation, 0, sigmas), -np.inf),
+        [-10] * size,
+        [10] * size,
+        lambda noise: np.where(allowed(unit := noise(size))[:, None], (unit * sigmas) @ rotation.T, np.inf),
+    )
+
+
 CASES = {
     "curved ridge": _ridge(0.1, 0),
     "curved ridge, 10 times thinner, in 8 dimensions": _ridge(0.01, 6),
@@ -88,6 +104,7 @@ CASES = {
     "peak in a corner of the prior": Case(
         lambda p: _normal(p, -0.5, 1), [0] * 3, [100] * 3, lambda noise: noise(3) - 0.5
     ),
+    "peak against a wall, in 8 dimensions": _walled(8),
     "faint curved tail": _faint_tail(),
     "two modes in 8 dimensions": _two_modes(8, 1, 0.3, 0.3),
     "two modes, one 3 times narrower": _two_modes(4, 4, 0.6, 0.2),

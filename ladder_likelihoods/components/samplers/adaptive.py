@@ -78,7 +78,7 @@ class Adaptive(Sampler):
         if not mpi.is_main_process():
             serve(self.model)
         solution = mpi.from_root(self._solve)()
-        self.converged, self.findings = not solution.findings["failure"], solution.findings
+        self.converged, self.findings = not solution.failure, solution.findings
         self.collection = internals.collection_of(self.model, solution.weights, solution.points, solution.rows)
         if mpi.is_main_process():
             self._report(solution)

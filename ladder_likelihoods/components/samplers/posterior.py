@@ -25,6 +25,10 @@ class Solution(NamedTuple):
     covariance: Array
     findings: dict[str, Any]
 
+    @property
+    def failure(self) -> str:
+        return str(self.findings["failure"])
+
 
 def solve(
     model: Any,
