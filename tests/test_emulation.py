@@ -14,6 +14,7 @@ import ladder_likelihoods as ll
 from ladder_likelihoods.components import internals
 from ladder_likelihoods.components.samplers.evaluation import rows_at
 from ladder_likelihoods.components.samplers.minimize import reference_point
+from ladder_likelihoods.emulator.surrogate import Surrogate
 from ladder_likelihoods.validation.runs import model_of, shipped_run
 
 HERE = {"python_path": str(Path(__file__).parent)}
@@ -51,6 +52,15 @@ def test_the_posterior_is_that_of_the_real_theory_wherever_it_fails(tmp_path, fa
     assert "top" in exact.limits() and emulated.emulator_test.rms < 0.2
     assert_same_posterior(emulated, exact)
     assert exact.theory_calls == exact.evaluations > 3000 and exact.emulator_test is None
+
+
+def test_one_parameter_of_many_may_be_far_from_quadratic():
+    def outputs(x):
+        return np.column_stack([np.tanh(x[:, 6]) + x[:, 0] * x[:, 1], np.exp(x[:, 6] / 2) + x[:, 2]])
+
+    design, fresh = np.random.default_rng(0).uniform(-2, 2, (2, 100, 7))
+    surrogate = Surrogate.of(design, outputs(design), np.ones(2), np.zeros(2, int), workers=1, alike=True)
+    assert np.array([surrogate(point) for point in fresh]) == pytest.approx(outputs(fresh), abs=0.05)
 
 
 def test_a_start_at_which_the_theory_fails_is_left():

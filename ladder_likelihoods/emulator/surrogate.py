@@ -37,7 +37,7 @@ class Surrogate:
 
         Each output has its own quadratic, so that no part of it is lost with the components that are left out.
         Those quadratics are the first rows of the basis. If the coordinates are `alike`, as whitened ones are, each
-        process has one length for all of them, which is far quicker to find.
+        process takes its lengths from a few trials, which is far quicker.
         """
         mean, terms = outputs.mean(axis=0), monomials(design, _DEGREE)
         changes = np.where(outputs.std(axis=0) > 1e-9 * np.abs(mean), outputs - mean, 0)
@@ -113,13 +113,12 @@ def _fit_weight(design: Array, weight: Array, leverage: Array) -> tuple[Array, A
 
 
 def _fit_alike(design: Array, weights: Array, leverage: Array) -> list[tuple[Array, Array, Array] | None]:
-    """As `_fit_weight`, for all the weights at once. Each takes the length and nugget with the least hold-out error."""
-    terms, size = monomials(design, _DEGREE), design.shape[1]
-    free = linalg.null_space(terms.T)  # what no quadratic can fit
+    """As `_fit_weight`, for all the weights at once. Each takes the lengths and nugget of least hold-out error."""
+    free = linalg.null_space(monomials(design, _DEGREE).T)  # what no quadratic can fit
     best: list[tuple[Array, Array, Array] | None] = [None] * len(weights)
     least = _NOISE * np.std(weights / (1 - leverage), axis=1)
-    for length in np.sqrt(size) * np.array([0.7, 1.2, 2, 3.5, 6]):
-        kernel = Kernel("squared_exponential", 1.0, (length,) * size)(design, design)
+    for lengths in _trial_lengths(design.shape[1]):
+        kernel = Kernel("squared_exponential", 1.0, tuple(lengths))(design, design)
         strengths, axes = np.linalg.eigh(free.T @ kernel @ free)
         axes = free @ axes
         for nugget in strengths.mean() * np.logspace(-6, 1, 8):
@@ -127,9 +126,12 @@ def _fit_alike(design: Array, weights: Array, leverage: Array) -> list[tuple[Arr
             heights = weights @ inverse
             misses = np.std(heights / inverse.diagonal(), axis=1)
             for index in np.flatnonzero(misses < least):
-                least[index], best[index] = (
-                    misses[index],
-                    (np.full(size, length), kernel @ heights[index], heights[index]),
-                )
+                least[index], best[index] = misses[index], (lengths, kernel @ heights[index], heights[index])
     solver = _solver(design)
     return [fit and (fit[0], solver @ (weight - fit[1]), fit[2]) for weight, fit in zip(weights, best, strict=True)]
+
+
+def _trial_lengths(size: int) -> Array:
+    """One for all coordinates; or a short one for any single coordinate, as when one parameter is poorly measured."""
+    same = np.sqrt(size) * np.outer([0.7, 1.2, 2, 3.5, 6], np.ones(size))
+    return np.vstack([same, *(np.where(np.eye(size), short, 12 * np.sqrt(size)) for short in (2, 5))])
