@@ -18,7 +18,7 @@ MOST_CALLS = 1000
 _FIRST_REACH, _REACH = 30.0, 10.0  # in the first steps, and then in sigma of the last posterior
 _SETBACK = 10.0  # in ln p, by which the best of a batch may fall short of the best so far
 _FAR_SAMPLES = 8
-_MARGIN = 0.8  # of the tolerance, since a test of few samples is itself uncertain
+_MARGIN = 0.7  # of the tolerance, for a test that stands alone. Its few samples may well miss the largest errors
 _PATIENCE = 4  # rounds with no gain
 _MOST_DOUBT = 0.006  # the share of the posterior that may be on the wrong side of the theory's edge
 
@@ -93,18 +93,13 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
         calls = model.call(samples.points[chosen])
         # A jump that few samples cross may be missed by luck, so a test with gross errors must be outlived by two.
         is_proven = not errors or (verdict is not None and verdict.is_smooth)
+        has_passed = verdict is not None and verdict.samples > TEST_SAMPLES / 2 and verdict.passes()
         verdict = _verdict(model, samples, chosen, calls, fair, region)
         # One fair sample may well fall just past an edge that is known. More show that it has another shape.
         rejected = sum(_log_p(model, call.row) == -math.inf for call in calls[:fair])
         is_inside = samples.weights @ (region.radius(samples.points) > 0.85 * FENCE) < 1e-3 * samples.weights.sum()
         is_sound = math.isinf(reach) and is_inside and is_edge_known and rejected <= (emulator.boundary is not None)
-        if (
-            final
-            and verdict
-            and is_sound
-            and is_proven
-            and verdict.passes(1 if is_last or len(errors) > 1 else _MARGIN)
-        ):
+        if final and verdict and is_sound and is_proven and verdict.passes(1 if is_last or has_passed else _MARGIN):
             return Learnt(samples, verdict, "")
         if is_last:
             return Learnt(samples, verdict, _why_not(verdict, bool(is_sound), len(model.calls)))
