@@ -7,6 +7,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from cobaya import get_model, post, run
@@ -17,8 +18,6 @@ from ladder_likelihoods.emulator.design import orthogonal_latin_hypercube
 from ladder_likelihoods.emulator.file import load_emulator
 from ladder_likelihoods.emulator.surrogate import Surrogate
 from ladder_likelihoods.files import shipped
-from ladder_likelihoods.validation.emulator import in_box
-from ladder_likelihoods.validation.study import Packages
 
 EMULATOR, PLIK = "ladder_likelihoods.Emulator", "planck_2018_highl_plik.TTTEEE_lite_native"
 SIX = {"cosmomc_theta": 0.0104092, "ombh2": 0.02237, "omch2": 0.12, "As": 2.1e-9, "ns": 0.965, "tau": 0.054}
@@ -65,6 +64,7 @@ def test_noise_in_many_outputs_does_not_hide_a_faint_trend_in_another():
 
 
 def test_the_shipped_emulator_gives_cambs_products(packages):
+    """With any release of CAMB. 2.0.5 and 2.1.0 differ by 0.13 in ln L, 0.8% in bb and 1.3% in the nonlinear P(k)."""
     params = (
         SIX
         | {"cosmomc_theta": free(0.0104, 0.01042), "omch2": free(0.115, 0.125), "A_planck": 1}
@@ -85,14 +85,16 @@ def test_the_shipped_emulator_gives_cambs_products(packages):
     matter.add_requirements(power)
     for values in ([0.0104092, 0.12], [0.010412, 0.1178]):
         found, expected = (model.logposterior(values, as_dict=True) for model in (ours, camb))
-        assert found["loglikes"] == pytest.approx(expected["loglikes"], abs=0.1)
+        assert found["loglikes"] == pytest.approx(expected["loglikes"], abs=0.2)
         for name in ("rdrag", "thetastar", "omegam", "H0"):
             assert found["derived"][name] == pytest.approx(expected["derived"][name], rel=1e-5)
     for options in ({}, {"ell_factor": True}, {"units": "1"}, {"units": "K2", "ell_factor": True}):
         mine, theirs = ours.provider.get_Cl(**options), camb.provider.get_Cl(**options)
         assert mine.keys() == theirs.keys()
         for name in ("ell", "tt", "ee", "bb", "pp"):
-            np.testing.assert_allclose(mine[name], theirs[name][:2509], rtol=4e-3, err_msg=name)
+            np.testing.assert_allclose(
+                mine[name], theirs[name][:2509], rtol=0.012 if name == "bb" else 4e-3, err_msg=name
+            )
         assert (np.abs(mine["te"] - theirs["te"][:2509]) <= 2e-3 * np.sqrt(mine["tt"] * mine["ee"])).all()
     assert found["derived"]["sigma8"] == pytest.approx(
         matter.logposterior(values, as_dict=True)["derived"]["sigma8"], rel=1e-4
@@ -102,14 +104,21 @@ def test_the_shipped_emulator_gives_cambs_products(packages):
             model.provider.get_Pk_interpolator(nonlinear=nonlinear).P(z, np.geomspace(2e-4, 4.9, 300))
             for model in (ours, matter)
         )
-        np.testing.assert_allclose(mine, theirs, rtol=5e-3)
+        np.testing.assert_allclose(mine, theirs, rtol=0.02 if nonlinear else 5e-3)
 
 
 def test_the_spectra_are_cambs_to_a_small_part_of_plancks_error_across_the_box(packages):
-    """An error of e sigma, along the misfit, changes chi-squared by 2 e sqrt(chi2 - its minimum of about 580)."""
-    ours, camb = in_box(Packages(str(packages)), 5, 8, np.inf)["chi2"]
-    assert camb.max() > 3000
-    assert 0 < (np.abs(ours - camb) / (2 * np.sqrt(camb - 580))).max() < 0.005
+    """An error of e sigma, along the misfit, changes chi-squared by 2 e sqrt(chi2 - its minimum of about 580).
+
+    Releases of CAMB differ by more than this allows, so its values are those of the release that was emulated.
+    """
+    points = pd.read_csv(Path(__file__).parent / "fixtures/plik_lite_by_camb.csv", comment="#")
+    camb = points.pop("chi2").to_numpy()
+    ranges = {name: free(*load_emulator("lcdm").config.box.ranges[name]) for name in points}
+    model = emulated({PLIK: None}, ranges | {"A_planck": 1}, packages=packages)
+    errors = np.abs([-2 * model.loglike(values, return_derived=False) for values in points.to_dict("records")] - camb)
+    assert errors[:2].max() < 0.05
+    assert (errors / (2 * np.sqrt(camb - 580))).max() < 0.005
 
 
 def test_it_serves_the_curve_and_the_summary_as_background_does():

@@ -33,7 +33,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
         ("posterior", seed): partial(_on_chain, plan.packages, seed, count) for seed in range(1 if plan.quick else 2)
     }
     for seed, (region, width) in enumerate({"near": _NEAR, "box": np.inf}.items()):
-        found[region, 0] = partial(in_box, plan.packages, seed, count, width)
+        found[region, 0] = partial(_in_box, plan.packages, seed, count, width)
     if plan.quick:
         return found
     return {
@@ -80,7 +80,7 @@ def _on_chain(packages: Packages, seed: int, count: int) -> Result:
     return _compare(models, [{name: samples[name][row] for name in names} for row in rows])
 
 
-def in_box(packages: Packages, seed: int, count: int, width: float) -> Result:
+def _in_box(packages: Packages, seed: int, count: int, width: float) -> Result:
     """Uniform points of the box whose amplitude is within this share of Planck's."""
     models, rng = _models(packages), np.random.default_rng(seed)
     others = _named(models[0], models[0].prior.reference(random_state=rng))
