@@ -289,7 +289,7 @@ def test_other_encodings_and_formats_are_refused_by_their_cause():
 
 def test_nearby_supernovae_are_cut_unless_asked_for(ladder):
     save("sn.csv", {"z": [0.004, *Z], "m": [LCDM.distmod(0.004).value - 19.35, *M], "m_err": [0.3, *ERR]})
-    assert "Cuts: z_min = 0.01. They leave out 1 rows" in ladder("train", "sn.csv", *TRAIN)[1]
+    assert "Cuts: z_min = 0.01. They leave out 1 row." in ladder("train", "sn.csv", *TRAIN)[1]
     assert "for 41 rows" in ladder("train", "sn.csv", "--z-min", 0, *TRAIN)[1]
 
 

@@ -53,7 +53,7 @@ class Catalogue(Measurements):
 
     @property
     def summary(self) -> str:
-        left_out = f" They leave out {self.cut_rows} rows." if self.cut_rows else ""
+        left_out = f" They leave out {self.cut_rows} row{'s' * (self.cut_rows > 1)}." if self.cut_rows else ""
         return summary(self.label, self.z, self.origin, self.cuts) + left_out
 
     def columns(self) -> dict[str, Any]:
