@@ -18,6 +18,7 @@ MOST_CALLS = 1000
 _FIRST_REACH, _REACH = 30.0, 10.0  # in the first steps, and then in sigma of the last posterior
 _SETBACK = 10.0  # in ln p, by which the best of a batch may fall short of the best so far
 _FAR_SAMPLES = 8
+_SPARE = 1.2  # times enough calls are made, since some will lie too far out to be fitted
 _MARGIN = 0.7  # of the tolerance, for a test that stands alone. Its few samples may well miss the largest errors
 _PATIENCE = 4  # rounds with no gain
 _MOST_DOUBT = 0.006  # the share of the posterior that may be on the wrong side of the theory's edge
@@ -68,7 +69,7 @@ class Learnt(NamedTuple):
 def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: float = math.inf) -> Learnt:
     """From the calls that have been made, of which one at least has worked. `steps` are first guesses at each sigma."""
     size = int(model.slow.sum())
-    enough = round(0.9 * (size + 1) * (size + 2))  # for a quadratic through noisy calls
+    enough = round(1.1 * (size + 1) * (size + 2))  # for a quadratic, and for processes on what it leaves
     region, reach = _first_region(model, steps)
     errors: list[float] = []  # of each round that had enough calls for a quadratic
     verdict, is_edge_known, is_inside = None, True, True
@@ -87,7 +88,7 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
         if is_spent:
             return Learnt(samples, None, "")
         is_settled = math.isinf(reach) and verdict is not None and verdict.rms < 3
-        count = max(size + 4, math.isinf(reach) * known // 3, is_settled * (enough + 2 - known))
+        count = max(size + 4, math.isinf(reach) * known // 3, is_settled * (round(_SPARE * enough) - known))
         fair, far = (TEST_SAMPLES, _FAR_SAMPLES) if final else (count // 2, count - count // 2)
         chosen = _choose(samples, emulator, model.calls, fair, far, rng)
         calls = model.call(samples.points[chosen])
