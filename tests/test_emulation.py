@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -119,6 +120,28 @@ def test_calls_are_shared_out_saved_and_never_reused_for_another_theory(ladder, 
     assert ll.run("wave.yaml", more, output="out", resume=True).limits()["height"].mean == pytest.approx(
         -0.05, abs=0.015
     )
+
+
+def test_every_core_samples_the_emulated_posterior_and_the_samples_stay_the_same(tmp_path, monkeypatch):
+    def chain(cores):
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", str(cores))
+        info, tally = wave(True), tmp_path / f"tally{cores}"
+        info["likelihood"]["toy_theory.WaveData"] = HERE | {"tally": str(tally)}
+        return ll.run(info).posterior.table, Counter(tally.read_text().split())
+
+    (alone, one), (shared, three) = chain(1), chain(2)
+    assert len(one) == 1 and len(three) == 3 and sorted(three.values())[1] > one.total() / 4
+    np.testing.assert_array_equal(alone, shared)
+
+
+def test_a_boltzmann_codes_redshifts_are_found_again_after_more_are_asked_for():
+    info = {"theory": THEORIES["camb"], "likelihood": {BAO: None}, "params": {"H0": 70, "ombh2": 0.022, "omch2": 0.12}}
+    model = internals.quickened(model_of(info))
+    for z in ([0.8], [0.05, 0.8]):
+        model.add_requirements({"Hubble": {"z": z}})
+        internals.quickened(model).loglike({})
+        expected = 70 * np.sqrt(1 + 0.14264 / 0.49 * ((1 + np.array([0.8])) ** 3 - 1))
+        assert model.provider.get_Hubble([0.8]) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("code", ["camb", "classy"])

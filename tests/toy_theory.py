@@ -44,6 +44,7 @@ class Wave(Theory):
 class WaveData(Likelihood):
     params: ClassVar = {"gain": {"prior": {"dist": "norm", "loc": 1, "scale": 0.01}}}
     error: float = 0.2
+    tally: str | None = None  # a file that gets the process of each evaluation
 
     def initialize(self):
         self.data = spectrum(0, 0, 0) + self.error * np.random.default_rng(1).standard_normal(len(X))
@@ -52,4 +53,7 @@ class WaveData(Likelihood):
         return {"wave": None}
 
     def logp(self, gain, **others):
+        if self.tally:
+            with Path(self.tally).open("a") as stream:
+                print(os.getpid(), file=stream)
         return -0.5 * np.sum(((gain * self.provider.get_wave() - self.data) / self.error) ** 2)

@@ -20,9 +20,9 @@ from cobaya.model import LogPosterior, Model
 from cobaya.output import FileLock, Output, OutputDummy, OutputReadOnly
 from cobaya.parameterization import Parameterization
 from cobaya.sampler import check_sampler_info
-from cobaya.theories.cosmo.boltzmannbase import PowerSpectrumInterpolator
+from cobaya.theories.cosmo.boltzmannbase import BoltzmannBase, PowerSpectrumInterpolator
 from cobaya.theory import HelperTheory
-from cobaya.tools import deepcopy_where_possible, get_scipy_1d_pdf, recursive_update, resolve_packages_path
+from cobaya.tools import Pool1D, deepcopy_where_possible, get_scipy_1d_pdf, recursive_update, resolve_packages_path
 from cobaya.typing import InputDict
 from scipy import sparse
 
@@ -99,9 +99,10 @@ def build_model(updated: Info) -> Any:
 
 
 def quickened(model: Any) -> Any:
-    """The same model, without two things that can be most of a step.
+    """The same model, without three things that can be most of a step.
 
-    They are plik-lite's loop over its bins, and SciPy's checks of the argument of a log-uniform prior.
+    They are plik-lite's loop over its bins, SciPy's checks of the argument of a log-uniform prior, and the search of
+    a Boltzmann code's redshifts for those that a likelihood asks for.
     """
     for place, index in enumerate(model.prior._non_uniform_indices):
         if (pdf := model.prior.pdf[index]).dist.name == "loguniform" and not pdf.kwds.get("loc"):
@@ -110,7 +111,20 @@ def quickened(model: Any) -> Any:
     for like in model.likelihood.values():
         if getattr(getattr(like, "get_chi_squared", None), "__func__", None) is StockPlikLite.get_chi_squared:
             like.get_chi_squared = _plik_lite_chi2(like)
+    for theory in model.theory.values():
+        collectors = theory.collectors.values() if isinstance(theory, BoltzmannBase) else ()
+        for pool in (getattr(collector, "z_pool", None) for collector in collectors):
+            if isinstance(pool, Pool1D):
+                pool.find_indices = partial(_remembered_indices, pool, {})
     return model
+
+
+def _remembered_indices(pool: Any, known: dict[Any, Array], z: Any) -> Array:
+    """A pool only grows, so its length tells whether it has changed."""
+    z = np.asarray(z, float)
+    if (key := (len(pool), z.shape, z.tobytes())) not in known:
+        known[key] = Pool1D.find_indices(pool, z)
+    return known[key]
 
 
 def _log_uniform(span: float, value: float) -> float:

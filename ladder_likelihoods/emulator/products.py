@@ -1,5 +1,6 @@
 """Whatever numbers a theory computed, in nested dicts, tuples and lists, as one vector and back."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +25,7 @@ class _Numbers(NamedTuple):
 
     @property
     def place(self) -> slice:
-        return slice(self.start, self.start + int(np.prod(self.shape)))
+        return slice(self.start, self.start + math.prod(self.shape))
 
 
 class _Power(NamedTuple):

@@ -39,7 +39,7 @@ def sample_posterior(
 ) -> Outcome:
     """Weighted samples and the evidence. `report` is told, after each round, what the draws are worth so far.
 
-    If `rough` draws will do, there is one replica, and it soon gives up.
+    If `rough` draws will do, there is one replica. It stops if its draws are even, and soon gives up if they are not.
     """
     search, *streams = rng.spawn(2 if rough else 3)
     peaks = find_peaks(target, start, search)
@@ -54,7 +54,7 @@ def sample_posterior(
                 replica.advance()
         draws = [replica.draws for replica in replicas]
         report(sum(min(part.effective, effective_samples / 2) for part in draws))
-        if all(replica.settled for replica in replicas):
+        if all(replica.settled or (rough and replica.is_even) for replica in replicas):
             if rough or _agree(*draws):
                 return _outcome(draws, failure)
             unsettled = "its two replicas did not agree"

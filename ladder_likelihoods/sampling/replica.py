@@ -19,7 +19,7 @@ _STRICTER = math.log(4)
 # Walkers leak slowly along a ridge, so its mass would be found too small. Those this far past the limit, in ln(weight),
 # are lost, and only this share of them may be.
 _LOST, _MOST_LOST = 1.5, 0.015
-_EASY = 0.1  # effective samples for each draw
+_EASY, _EVEN = 0.1, 0.6  # effective samples for each draw
 _SHORT_TOUR, _LONG_TOUR = (16, 22), (96, 30)  # walkers, and steps of each
 _ROUNDS_FOR_A_TOUR = 4  # each so many rounds add one to the tours that a replica must pass
 _TOURS_WEIGHT = 0.8  # in the fit of a proposal, over that of the draws
@@ -91,6 +91,11 @@ class Replica:
             self._hard = self._hard or not tour.found_nothing
             self.settled, self._promising = complete and tour.found_nothing, tour.lost < 2 * _MOST_LOST
         self._spent += self._target.evaluations - before
+
+    @property
+    def is_even(self) -> bool:
+        """Whether the draws reach the goal with nearly equal weights, which proves nothing of the tails."""
+        return self.draws.effective >= self._goal and _efficiency(self.draws) > _EVEN
 
     def learn_from(self, other: "Replica") -> None:
         """After the two have disagreed, this one must also cover what the other has seen."""

@@ -14,6 +14,7 @@ import numpy as np
 from ladder_likelihoods.components import internals
 from ladder_likelihoods.components.internals import Info
 from ladder_likelihoods.components.samplers.calls import CALLS, Calls
+from ladder_likelihoods.components.samplers.processes import Processes
 from ladder_likelihoods.components.samplers.slow_theories import SlowTheories, rows_with, slow_theories
 from ladder_likelihoods.emulator.local import Call, LocalEmulator, Region
 from ladder_likelihoods.emulator.verdict import Verdict
@@ -26,6 +27,7 @@ from ladder_likelihoods.validation.runs import flat, sample
 from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
 
 _FURTHER, _CHAIN = 100, 2000  # samples by the real theory; accepted slow steps of mcmc
+_SEEDS = 3
 _FAST = ("logA", "ns")  # these need no new transfer functions
 _SHIPPED = [f"planck_{name}" for name in ("w0wa", "mnu", "nnu", "omk", "bao_grb", "inverse_ladder")]
 _PLANCK_ALONE = {"likelihood.BAO": None, "likelihood.Supernovae": None}
@@ -61,16 +63,17 @@ CASES: dict[str, tuple[str, Info]] = {name: (name, {}) for name in _SHIPPED} | {
 
 def jobs(plan: Plan) -> dict[Any, Job]:
     """Each run uses every core, so give `ladder validate` -j 1."""
-    found = {name: partial(case, plan.packages, name) for name in (["planck_bao_grb"] if plan.quick else CASES)}
-    return found | {"planck_fast": partial(_shipped_emulator, plan.packages)}
+    names, seeds = (["planck_bao_grb"], 1) if plan.quick else (list(CASES), _SEEDS)
+    found = {(name, seed): partial(case, plan.packages, name, seed) for seed in range(seeds) for name in names}
+    return found | {("planck_fast", 0): partial(_shipped_emulator, plan.packages)}
 
 
-def case(packages: Packages, name: str) -> Result:
+def case(packages: Packages, name: str, seed: int) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
         info = read_input(*CASES[name], {"debug": logging.ERROR})[1]
-        result = run(info, seed=0, output=folder, packages_path=packages.path)
-        return {"seconds": time.perf_counter() - started} | checked(result, with_mcmc=name in _SHIPPED)
+        result = run(info, seed=seed, output=folder, packages_path=packages.path)
+        return {"seconds": time.perf_counter() - started} | checked(result, with_mcmc=name in _SHIPPED and seed == 0)
 
 
 def checked(result: results.Result, with_mcmc: bool) -> Result:
@@ -79,21 +82,24 @@ def checked(result: results.Result, with_mcmc: bool) -> Result:
     points, rows = posterior.table[result.record.sampled].to_numpy(), posterior.draw_rows(_FURTHER)
     theories = slow_theories(model, True, rng)
     assert theories and result.root
-    with internals.silence(), Calls(model, theories, Path(f"{result.root}{CALLS}"), None) as calls:
+    with internals.silence(), Processes(model, None) as processes:
+        calls = Calls(processes, theories, Path(f"{result.root}{CALLS}"))
         learnt, first = list(calls.made), calls(points[rows[:4]])  # which start the workers
         started = time.perf_counter()
         real = np.array([call.row for call in first + calls(points[rows[4:]])])
         each = (time.perf_counter() - started) / (_FURTHER - 4)
     terms = len(model.prior) + len(model.likelihood)
     errors = -2 * (real[:, :terms].sum(axis=1) + posterior.table["minuslogpost"].to_numpy()[rows])
-    further = Verdict.of(errors, points[rows] / np.sqrt(posterior.covariance.diagonal()), result.record.sampled)
+    worked, sigmas = np.isfinite(errors), np.sqrt(posterior.covariance.diagonal())
+    further = Verdict.of(errors[worked], points[rows[worked]] / sigmas, result.record.sampled)
+    failed = [f"the theory failed at {(~worked).sum()} of those samples"] * (not worked.all())
     return _moments(result) | {
         "calls": result.theory_calls,
         "theory_seconds": each * (result.theory_calls or 0),
         "own": result.emulator_test.rms if result.emulator_test else math.nan,
         "rms": further.rms,
         "shift": max(map(abs, further.shifts.values())),
-        "problems": "; ".join(result.marks),
+        "problems": "; ".join([*result.marks, *failed]),
         "mcmc": _mcmc_calls(result, theories, learnt) if with_mcmc else math.nan,
     }
 
@@ -112,7 +118,7 @@ def _mcmc_calls(result: results.Result, theories: SlowTheories, learnt: list[Cal
     def log_p(**values: float) -> float:
         point = np.array([values[name] for name in names])
         calls.add(point[costly].tobytes())
-        return float(rows_with(model, theories, point[None], emulator)[0, :terms].sum())
+        return float(rows_with(theories, emulator, model, point[None])[0, :terms].sum())
 
     start, rows = points[posterior.weights.argmax()], round(_CHAIN * (1 + 2 * (~costly).sum() / costly.sum()))
     reach = 20 * np.sqrt(posterior.covariance.diagonal())  # the real priors are in log_p
@@ -146,27 +152,23 @@ def _shipped_emulator(packages: Packages) -> Result:
 
 def report(results: Results) -> Report:
     rows, gaps = [], []
-    for name, r in results.items():
-        if name not in CASES:
+    reference, sigma = results["planck_fast", 0]["moments"].T
+    for name, (shipped, _) in CASES.items():
+        if not (runs := [result for (case, _), result in results.items() if case == name]):
             continue
-        times = [f"{r['seconds']:.0f}", f"{r['seconds'] / r['theory_seconds']:.2f}"]
-        fewer = "" if math.isnan(r["mcmc"]) else f"{r['mcmc'] / r['calls']:.0f}"
-        rows.append(
-            [
-                name,
-                str(r["calls"]),
-                fewer,
-                *times,
-                f"{r['own']:.2f}",
-                f"{r['rms']:.2f}",
-                f"{r['shift']:.3f}",
-                r["problems"],
-            ]
-        )
-        if CASES[name][0] == "planck_bao_grb":
-            (mean, _), (reference, sigma) = r["moments"].T, results["planck_fast"]["moments"].T
-            gaps.append(f"{np.abs((mean - reference) / sigma).max():.2f} sigma in {name}")
+        cells = [", ".join(filter(None, column)) for column in zip(*map(_cells, runs), strict=True)]
+        mcmc = runs[0]["mcmc"] / max(result["calls"] for result in runs)
+        rows.append([name, cells[0], "" if math.isnan(mcmc) else f"{mcmc:.0f}", *cells[1:]])
+        if shipped == "planck_bao_grb":
+            gap = max(np.abs((result["moments"][:, 0] - reference) / sigma).max() for result in runs)
+            gaps.append(f"{gap:.2f} sigma in {name}")
     headings = ["run", "calls", "times fewer than mcmc", "seconds", "over those of its calls", "its own test"]
     headings += [f"r.m.s. at {_FURTHER} more", "largest shift", "problems"]
-    note = f"Errors are in chi2, and shifts in sigma. The means differ from planck_fast's by at most {', '.join(gaps)}."
+    note = "A value for each seed; mcmc is set against the costliest. Errors are in chi2, and shifts in sigma. "
+    note += f"The means differ from planck_fast's by at most {', '.join(gaps)}."
     return Report([TextTable("Slow theories, emulated during the run", headings, rows, note)])
+
+
+def _cells(r: Result) -> list[str]:
+    costs = [str(r["calls"]), f"{r['seconds']:.0f}", f"{r['seconds'] / r['theory_seconds']:.2f}"]
+    return [*costs, f"{r['own']:.2f}", f"{r['rms']:.2f}", f"{r['shift']:.3f}", r["problems"]]

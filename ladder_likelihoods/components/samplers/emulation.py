@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ladder_likelihoods.components.samplers.calls import Calls
 from ladder_likelihoods.components.samplers.evaluation import AcrossMPI, row_length
 from ladder_likelihoods.components.samplers.minimize import first_steps
 from ladder_likelihoods.components.samplers.posterior import Solution, solve
+from ladder_likelihoods.components.samplers.processes import Processes
 from ladder_likelihoods.components.samplers.slow_theories import SlowTheories, rows_with
 from ladder_likelihoods.emulator.learning import learn
 from ladder_likelihoods.emulator.local import FENCE, Call, LocalEmulator
@@ -34,8 +36,8 @@ def solve_emulated(
     ranks: AcrossMPI | None,
 ) -> Solution:
     """`report` is told what has been spent, and what the samples are worth. Calls are kept at `path`."""
-    with Calls(model, theories, path, ranks) as calls:
-        slow = _SlowModel(model, theories, calls, (effective_samples, most_draws), rng, report)
+    with Processes(model, ranks) as processes:
+        slow = _SlowModel(model, theories, processes, path, (effective_samples, most_draws), rng, report)
         solution, verdict, failure = learn(slow, first_steps(model), rng, most_draws)
     assert isinstance(solution, Solution)
     found: dict[str, Any] = solution.findings | {
@@ -63,14 +65,16 @@ class _SlowModel:
         self,
         model: Any,
         theories: SlowTheories,
-        calls: Calls,
+        processes: Processes,
+        path: Path | None,
         goal: tuple[float, float],
         rng: np.random.Generator,
         report: Callable[[str, float], None],
     ):
-        self._model, self._theories, self._calls = model, theories, calls
+        self._model, self._theories, self._processes = model, theories, processes
+        self._calls = Calls(processes, theories, path)
         self._goal, self._rng, self._report, self._is_checked = goal, rng, report, False
-        self.calls, self.quantities, self.evaluations = calls.made, theories.layout.quantities, 0
+        self.calls, self.quantities, self.evaluations = self._calls.made, theories.layout.quantities, 0
         self.names, self.terms = list(model.parameterization.sampled_params()), len(model.prior) + len(model.likelihood)
         self.slow = np.isin(self.names, internals.sampled_inputs(model, theories.names))
         derived = [not name.startswith("chi2__") for name in model.parameterization.derived_params()]
@@ -94,13 +98,14 @@ class _SlowModel:
         return calls
 
     def sample(self, emulator: LocalEmulator, start: Array, reach: float, final: bool) -> Solution:
+        rows_at = self._processes.sharing(partial(rows_with, self._theories, emulator))
+
         def evaluate(points: Array) -> Array:
             self.evaluations += len(points)
             radii, votes = emulator.region.radius(points), emulator.votes(points)
             allowed = (radii < (FENCE if math.isinf(reach) else math.inf)) & (votes > 0.5 * final)
             rows = np.full((len(points), row_length(self._model)), -np.inf)
-            with np.errstate(over="ignore"), internals.silence():  # of likelihoods that reject a wild guess
-                rows[allowed] = rows_with(self._model, self._theories, points[allowed], emulator)
+            rows[allowed] = rows_at(points[allowed])
             rows[:, self.terms - 1] -= 0.5 * (radii / reach) ** 2
             return rows
 
@@ -120,8 +125,7 @@ class _SlowModel:
             if products is None:
                 continue
             try:
-                with internals.silence():
-                    row = rows_with(self._model, self._theories, point[None], lambda _: products.copy())[0]  # noqa: B023
+                row = rows_with(self._theories, lambda _: products.copy(), self._model, point[None])[0]  # noqa: B023
             except Exception:  # a likelihood that misses a product may raise anything
                 row = np.full(len(real), np.nan)
             if not np.allclose(row[: self.terms], real[: self.terms], rtol=1e-3, atol=0.02):

@@ -56,7 +56,9 @@ def slow_theories(model: Any, whatever_their_speed: bool, rng: np.random.Generat
     return SlowTheories(names, layout, Call(point, row, layout.vector(states)), calls)
 
 
-def rows_with(model: Any, theories: SlowTheories, points: Array, products_at: Callable[[Array], Array]) -> Array:
+@np.errstate(over="ignore")
+@internals.silence()  # of likelihoods that reject a wild guess
+def rows_with(theories: SlowTheories, products_at: Callable[[Array], Array], model: Any, points: Array) -> Array:
     """As `rows_at`, with these products in place of the slow theories' own."""
     rows = np.empty((len(points), row_length(model)))
     with internals.standing_in(model, theories.names) as states:
