@@ -6,10 +6,12 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import camb  # noqa: F401, for its OpenMP
 import numpy as np
 import pytest
 import yaml
 from helpers import BAO, COMMAND, SN, THEORIES, free
+from threadpoolctl import threadpool_limits
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.components import internals
@@ -90,6 +92,12 @@ def test_auto_emulates_only_a_slow_theory():
     assert ll.run(wave("auto", seconds=0.06), max_samples=10).theory_calls < 20
     with pytest.raises(ll.InputError, match="auto, true or false"):
         ll.run(wave("yes please"))
+
+
+def test_a_theory_that_is_quick_only_with_many_threads_is_emulated():
+    one_thread = "max(pool['num_threads'] for pool in __import__('threadpoolctl').threadpool_info()) == 1"
+    with threadpool_limits(4, "openmp"):
+        assert ll.run(wave("auto", seconds=0.06, slow_where=one_thread), max_samples=10).theory_calls < 20
 
 
 def test_calls_are_shared_out_saved_and_never_reused_for_another_theory(ladder, mpi, monkeypatch):
@@ -185,6 +193,15 @@ def test_a_likelihood_of_the_power_spectrum_recovers_its_truth():
     assert not result.problems and result.theory_calls < 100
     for name, value in truth.items():
         assert result.limits()[name].mean == pytest.approx(value, abs=0.15 * result.limits()[name].sigma)
+
+
+def test_planck_with_camb_takes_few_calls_and_agrees_with_the_shipped_emulator(packages):
+    emulated, shipped = (ll.run(name, seed=0, packages_path=packages) for name in ("planck_bao_grb", "planck_fast"))
+    assert not emulated.problems and emulated.theory_calls < 300 and emulated.emulator_test.rms < 0.2
+    for name in ("theta_MC_100", "ombh2", "omch2", "logA", "ns", "tau", "H0", "rdrag"):
+        found, expected = emulated.limits()[name], shipped.limits()[name]
+        assert found.mean == pytest.approx(expected.mean, abs=0.12 * expected.sigma), name
+        assert found.sigma == pytest.approx(expected.sigma, rel=0.08), name
 
 
 def test_plik_lite_is_binned_as_cobaya_bins_it(packages):

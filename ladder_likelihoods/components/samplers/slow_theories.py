@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components import internals
@@ -15,7 +16,7 @@ from ladder_likelihoods.emulator.local import Call
 from ladder_likelihoods.emulator.products import Layout
 from ladder_likelihoods.errors import InputError
 
-_SLOW = 0.05  # seconds for a call
+_SLOW = 0.05  # seconds for a call on one core
 _MOST_TRIES = 200  # at a first point where the posterior is not zero
 
 
@@ -34,8 +35,7 @@ def slow_theories(model: Any, whatever_their_speed: bool, rng: np.random.Generat
     point, calls = reference_point(model), 0
     for attempt in range(_MOST_TRIES):
         calls += int(model.logprior(point) > -math.inf)
-        with internals.timing(model, others) as seconds:
-            row = rows_at(model, point[None])[0]
+        row, seconds = _timed(model, others, point)
         if row[0] > -math.inf:
             break
         # Farther and farther from the `ref`, towards random points of the prior.
@@ -46,14 +46,19 @@ def slow_theories(model: Any, whatever_their_speed: bool, rng: np.random.Generat
             return None
         raise InputError(f"The posterior is zero at all of {_MOST_TRIES} starting points. Give each parameter a `ref`.")
     if _SLOW < max(seconds.values()) < 10 * _SLOW:  # a first call may load tables
-        with internals.timing(model, others) as seconds:
-            calls, row = calls + 1, rows_at(model, point[None])[0]
+        calls, (row, seconds) = calls + 1, _timed(model, others, point)
     if not (names := [name for name in others if seconds[name] > _SLOW] or others * whatever_their_speed):
         return None
     states = internals.states_of(model, names)
     assert states is not None
     layout = Layout.of(states)
     return SlowTheories(names, layout, Call(point, row, layout.vector(states)), calls)
+
+
+def _timed(model: Any, names: list[str], point: Array) -> tuple[Array, dict[str, float]]:
+    """With one thread, as in a worker. With many, CAMB's spectra would pass for quick."""
+    with threadpool_limits(1), internals.timing(model, names) as seconds:
+        return rows_at(model, point[None])[0], seconds
 
 
 @np.errstate(over="ignore")
