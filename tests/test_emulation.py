@@ -147,7 +147,7 @@ def test_a_boltzmann_codes_redshifts_are_found_again_after_more_are_asked_for():
     model = internals.quickened(model_of(info))
     for z in ([0.8], [0.05, 0.8]):
         model.add_requirements({"Hubble": {"z": z}})
-        internals.quickened(model).loglike({})
+        model.loglike({})
         expected = 70 * np.sqrt(1 + 0.14264 / 0.49 * ((1 + np.array([0.8])) ** 3 - 1))
         assert model.provider.get_Hubble([0.8]) == pytest.approx(expected, rel=1e-3)
 
