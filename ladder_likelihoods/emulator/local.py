@@ -85,16 +85,11 @@ class LocalEmulator:
 
     def __call__(self, point: Array) -> Array:
         outputs = self.surrogate(self.region.coordinates(point[None])[0])
-        outputs[self._logged] = np.exp(outputs[self._logged])  # several times faster than with `where`
-        return outputs
+        return np.exp(outputs, where=self.logarithmic, out=outputs)
 
     def votes(self, points: Array) -> Array:
         """How sure it is, from 0 to 1, that the theory works at each point."""
         return self.boundary.votes(self.region.coordinates(points)) if self.boundary else np.ones(len(points))
-
-    @cached_property
-    def _logged(self) -> Indices:
-        return np.flatnonzero(self.logarithmic)
 
 
 def boundary_of(calls: list[Call], region: Region, rng: np.random.Generator) -> Boundary | None:
