@@ -39,11 +39,16 @@ def wave(emulate, **options):
     }
 
 
+def assert_same_limits(emulated, exact, names, shift=0.12):
+    found, expected = emulated.limits(), exact.limits()
+    for name in names:
+        assert found[name].mean == pytest.approx(expected[name].mean, abs=shift * expected[name].sigma), name
+        assert found[name].sigma == pytest.approx(expected[name].sigma, rel=0.08), name
+
+
 def assert_same_posterior(emulated, exact):
     assert not emulated.problems
-    for name, limit in exact.limits().items():
-        assert emulated.limits()[name].mean == pytest.approx(limit.mean, abs=0.12 * limit.sigma), name
-        assert emulated.limits()[name].sigma == pytest.approx(limit.sigma, rel=0.08), name
+    assert_same_limits(emulated, exact, exact.limits())
     assert emulated.log_evidence == pytest.approx(exact.log_evidence, abs=0.1)
 
 
@@ -165,10 +170,7 @@ def test_a_boltzmann_codes_distances_give_the_posterior_of_background(code):
 
     emulated, exact = ll.run(info(THEORIES[code], *names)), ll.run(info(THEORIES["background"], "ombh2", "omch2"))
     assert emulated.theory_calls < 120 and not emulated.problems
-    for name in ("H0", "rdrag"):
-        found, expected = emulated.limits()[name], exact.limits()[name]
-        assert found.mean == pytest.approx(expected.mean, abs=0.15 * expected.sigma)
-        assert found.sigma == pytest.approx(expected.sigma, rel=0.08)
+    assert_same_limits(emulated, exact, ("H0", "rdrag"), shift=0.15)
 
 
 def test_a_likelihood_of_the_power_spectrum_recovers_its_truth():
@@ -198,10 +200,7 @@ def test_a_likelihood_of_the_power_spectrum_recovers_its_truth():
 def test_planck_with_camb_takes_few_calls_and_agrees_with_the_shipped_emulator(packages):
     emulated, shipped = (ll.run(name, seed=0, packages_path=packages) for name in ("planck_bao_grb", "planck_fast"))
     assert not emulated.problems and emulated.theory_calls < 300 and emulated.emulator_test.rms < 0.2
-    for name in ("theta_MC_100", "ombh2", "omch2", "logA", "ns", "tau", "H0", "rdrag"):
-        found, expected = emulated.limits()[name], shipped.limits()[name]
-        assert found.mean == pytest.approx(expected.mean, abs=0.12 * expected.sigma), name
-        assert found.sigma == pytest.approx(expected.sigma, rel=0.08), name
+    assert_same_limits(emulated, shipped, ("theta_MC_100", "ombh2", "omch2", "logA", "ns", "tau", "H0", "rdrag"))
 
 
 def test_plik_lite_is_binned_as_cobaya_bins_it(packages):

@@ -114,11 +114,12 @@ def test_the_spectra_are_cambs_to_a_small_part_of_plancks_error_across_the_box(p
     """
     points = pd.read_csv(Path(__file__).parent / "fixtures/plik_lite_by_camb.csv", comment="#")
     camb = points.pop("chi2").to_numpy()
-    ranges = {name: free(*load_emulator("lcdm").config.box.ranges[name]) for name in points}
+    ranges = {name: free(*edges) for name, edges in load_emulator("lcdm").config.box.ranges.items()}
     model = emulated({PLIK: None}, ranges | {"A_planck": 1}, packages=packages)
     errors = np.abs([-2 * model.loglike(values, return_derived=False) for values in points.to_dict("records")] - camb)
     assert errors[:2].max() < 0.05
-    assert (errors / (2 * np.sqrt(camb - 580))).max() < 0.005
+    assert camb.max() > 3000
+    assert 0 < (errors / (2 * np.sqrt(camb - 580))).max() < 0.005
 
 
 def test_it_serves_the_curve_and_the_summary_as_background_does():
