@@ -8,7 +8,7 @@ import numpy as np
 from timing import LADDER, command, once, show
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.data.catalogues import read_catalogue
+from ladder_likelihoods.datasets.catalogues import read_catalogue
 
 
 def report(name, *arguments, repeats=1, folder=None):

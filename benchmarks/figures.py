@@ -8,7 +8,7 @@ from timing import compare, once, show
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.plots.files import figure_files, save_figure
-from ladder_likelihoods.runs.figures import MOST_BY_DEFAULT, common_parameters
+from ladder_likelihoods.results.figures import MOST_BY_DEFAULT, common_parameters
 
 
 def getdist_triangle(result):

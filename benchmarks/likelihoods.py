@@ -9,7 +9,7 @@ from cobaya.yaml import yaml_load_file
 from cosmologix import likelihoods, parameters
 from timing import LADDER, command, compare, once, per_call, show
 
-from ladder_likelihoods.data.catalogues import read_catalogue
+from ladder_likelihoods.datasets.catalogues import read_catalogue
 from ladder_likelihoods.files import shipped
 
 QUIET = {"debug": 40, "packages_path": os.environ["COBAYA_PACKAGES_PATH"]}

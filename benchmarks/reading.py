@@ -9,8 +9,8 @@ import pandas as pd
 from timing import once, show
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.data.catalogues import read_catalogue
-from ladder_likelihoods.data.repeats import require_each_once
+from ladder_likelihoods.datasets.catalogues import read_catalogue
+from ladder_likelihoods.datasets.repeats import require_each_once
 from ladder_likelihoods.learn import train_catalogue
 from ladder_likelihoods.learn.spline import solve
 from ladder_likelihoods.validation.study import learn

@@ -15,7 +15,7 @@ from cobaya.yaml import yaml_load_file
 from timing import LADDER, command, compare, once
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.components.samplers.unit_prior import UnitPrior
+from ladder_likelihoods.inference.unit_prior import UnitPrior
 from ladder_likelihoods.validation.runs import model_of, shipped_run
 
 RELEASE = "a54cfca"

@@ -13,16 +13,16 @@ _HOMES = {
     "train": "learn",
     "load_network": "learn",
     "run": "runs.run",
-    "load_run": "runs.result",
-    "Result": "runs.result",
-    "compare": "runs.comparison",
-    "grid": "runs.grid",
-    "Comparison": "runs.comparison",
-    "data": "data.lookup",
+    "load_run": "results.result",
+    "Result": "results.result",
+    "compare": "comparisons.comparison",
+    "grid": "comparisons.grid",
+    "Comparison": "comparisons.comparison",
+    "data": "datasets.lookup",
     "check": "consistency.check",
     "mock": "mocks.mock",
     "hubble_diagram": "plots.hubble_diagram",
-    "expansion": "runs.expansion",
+    "expansion": "results.expansion",
     "LadderDistances": "components.theories.ladder_distances",
     "Background": "components.theories.background",
     "Emulator": "components.theories.emulator",
@@ -42,10 +42,6 @@ __all__ = list(_HOMES)
 COMPONENTS = [
     name for name, home in _HOMES.items() if home.startswith(("components.theories", "components.likelihoods"))
 ]
-
-# `ll.data` is the function. Python names a subpackage here only at its first import, so that is done now.
-import_module(f"{__name__}.data")
-del globals()["data"]
 
 
 def __getattr__(name: str) -> Any:

@@ -45,7 +45,7 @@ def require_not_input(path: Path) -> None:
 
 
 def shipped(folder: str, suffix: str) -> dict[str, Path]:
-    """The files of `yaml/`, `trained/` or `data/tables/...`, by name."""
+    """The files of `yaml/`, `trained/` or `datasets/tables/...`, by name."""
     return {path.stem: path for path in sorted(_home_of(folder).glob(f"*{suffix}"))}
 
 

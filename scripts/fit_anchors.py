@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import stats
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.data.catalogues import read_catalogue
-from ladder_likelihoods.data.lenses import SHAPE, lognormal_shape
+from ladder_likelihoods.datasets.catalogues import read_catalogue
+from ladder_likelihoods.datasets.lenses import SHAPE, lognormal_shape
 from ladder_likelihoods.learn import train_catalogue
 from ladder_likelihoods.probes.calibrators import CepheidRows, fit_cepheid_hosts
 from ladder_likelihoods.probes.subsample import Subsample, trained_rows

@@ -8,7 +8,7 @@ from helpers import COMMAND
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.cli import main
-from ladder_likelihoods.data.catalogues import read_catalogue
+from ladder_likelihoods.datasets.catalogues import read_catalogue
 
 SHARED = Path(__file__).parents[2] / "shared"
 

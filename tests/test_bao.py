@@ -5,7 +5,7 @@ import pytest
 from cobaya.log import LoggedError
 from helpers import CALIBRATION, FREE_RDRAG, MB, C, chi2s, ladder_model, laplace, point
 
-from ladder_likelihoods.data.bao import read_bao
+from ladder_likelihoods.datasets.bao import read_bao
 
 SCALES = {"Mb": MB, "rdrag": FREE_RDRAG}
 

@@ -26,8 +26,8 @@ from scipy import stats
 import ladder_likelihoods as ll
 from ladder_likelihoods.consistency.statistics import check_supernovae
 from ladder_likelihoods.curve.basis import leading_term
-from ladder_likelihoods.data.catalogues import read_catalogue
-from ladder_likelihoods.data.supernovae import from_arrays
+from ladder_likelihoods.datasets.catalogues import read_catalogue
+from ladder_likelihoods.datasets.supernovae import from_arrays
 from ladder_likelihoods.mocks.universe import Universe
 from ladder_likelihoods.validation.power import trials
 

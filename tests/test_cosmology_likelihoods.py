@@ -30,7 +30,7 @@ from test_grb import BURSTS, energy_plane
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.cosmology.recombination import DISTANCE_Z, HUBBLE_Z
-from ladder_likelihoods.data.chronometers import read_chronometers, shared_systematics
+from ladder_likelihoods.datasets.chronometers import read_chronometers, shared_systematics
 from ladder_likelihoods.probes.cmb import EarlyUniverse, shift_parameters
 
 W0WA = {"H0": 70, "omegam": free(0.1, 0.6), "w": free(-1.5, -0.5), "wa": free(-2, 1), "omk": free(-0.2, 0.2)}

@@ -12,7 +12,7 @@ from scipy.interpolate import CubicSpline
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
-from ladder_likelihoods.runs.dark_energy import w_bands
+from ladder_likelihoods.results.dark_energy import w_bands
 
 
 def gp_model(likelihood, params, **options):

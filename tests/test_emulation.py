@@ -14,10 +14,10 @@ from helpers import BAO, COMMAND, SN, THEORIES, free
 from threadpoolctl import threadpool_limits
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.components import internals
-from ladder_likelihoods.components.samplers.evaluation import rows_at
-from ladder_likelihoods.components.samplers.minimize import reference_point
+from ladder_likelihoods.adapter import internals
 from ladder_likelihoods.emulator.surrogate import Surrogate
+from ladder_likelihoods.inference.evaluation import rows_at
+from ladder_likelihoods.inference.minimize import reference_point
 from ladder_likelihoods.validation.runs import model_of, shipped_run
 
 HERE = {"python_path": str(Path(__file__).parent)}

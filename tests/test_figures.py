@@ -17,12 +17,12 @@ from scipy import stats
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.bands import Band
-from ladder_likelihoods.data.supernovae import from_arrays
+from ladder_likelihoods.datasets.supernovae import from_arrays
 from ladder_likelihoods.plots.binning import _members, binned
 from ladder_likelihoods.plots.hubble_diagram import hubble_diagram
 from ladder_likelihoods.plots.style import COLUMN, colour
 from ladder_likelihoods.plots.triangle import triangle
-from ladder_likelihoods.runs.expansion import expansion
+from ladder_likelihoods.results.expansion import expansion
 
 AWKWARD = ["_a_b 5% & $x$", r"$\no{ #"]
 

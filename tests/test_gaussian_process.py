@@ -10,7 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from test_reconstruction import test_the_curve_agrees_with_an_independent_gaussian_process as agrees_with_reference
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.data.bao import read_bao
+from ladder_likelihoods.datasets.bao import read_bao
 from ladder_likelihoods.gp.kernels import KERNELS, Kernel
 from ladder_likelihoods.gp.regression import Observations, Regression, fit
 from ladder_likelihoods.learn import train_catalogue

@@ -7,7 +7,7 @@ from cobaya.log import LoggedError
 from helpers import GRB, MB, chi2s, ladder_model, laplace, point
 from scipy.stats import norm
 
-from ladder_likelihoods.data.grb import read_bursts
+from ladder_likelihoods.datasets.grb import read_bursts
 
 BURSTS = read_bursts("a118_vetted")
 RELATION = {"Mb": MB, "amati_a": 5.1, "amati_b": 1.2}

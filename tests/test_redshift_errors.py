@@ -8,8 +8,8 @@ from scipy.interpolate import CubicSpline
 
 import ladder_likelihoods as ll
 from ladder_likelihoods import photoz
-from ladder_likelihoods.data.redshift_errors import _eddington_shifts
-from ladder_likelihoods.data.supernovae import from_arrays
+from ladder_likelihoods.datasets.redshift_errors import _eddington_shifts
+from ladder_likelihoods.datasets.supernovae import from_arrays
 from ladder_likelihoods.validation.photoz import jobs, report
 from ladder_likelihoods.validation.study import Plan
 

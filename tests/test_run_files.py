@@ -14,7 +14,7 @@ from test_cli import SHORT, snapshot, write_run
 
 import ladder_likelihoods as ll
 from ladder_likelihoods import files
-from ladder_likelihoods.jobs import SavedJobs
+from ladder_likelihoods.inference.jobs import SavedJobs
 
 COVMAT = "# rdrag\n4.0\n"
 BRIEF = ("--max-samples", 20)  # too few for a figure

@@ -7,7 +7,7 @@ import pytest
 from cobaya.yaml import yaml_dump_file, yaml_load_file
 from helpers import BACKGROUND, BAO, CALIBRATION, LADDER, MB, SN, cosmology_model, free
 
-from ladder_likelihoods.data.bao import read_bao
+from ladder_likelihoods.datasets.bao import read_bao
 from ladder_likelihoods.files import shipped
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.probes.calibration import calibrate

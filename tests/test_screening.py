@@ -11,8 +11,8 @@ from helpers import AMATI, BAO, CC, GRB, LCDM, MB, PLANCK, cosmology_model, magn
 
 import ladder_likelihoods as ll
 from ladder_likelihoods import InputError
-from ladder_likelihoods.data.covariance import Covariance
-from ladder_likelihoods.data.outliers import linear_pulls
+from ladder_likelihoods.datasets.covariance import Covariance
+from ladder_likelihoods.datasets.outliers import linear_pulls
 from ladder_likelihoods.learn import train_catalogue
 from ladder_likelihoods.validation import screening, slips
 

@@ -10,8 +10,8 @@ import yaml
 from helpers import CMB, SN, chi2s, free, laplace
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.components.samplers.minimize import reference_point
 from ladder_likelihoods.files import package_files, shipped
+from ladder_likelihoods.inference.minimize import reference_point
 from ladder_likelihoods.validation.runs import model_of, shipped_run
 
 WITHOUT_TORCH = "import sys; from ladder_likelihoods.cli import main; sys.exit(main() or 'torch' in sys.modules)"

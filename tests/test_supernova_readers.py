@@ -6,7 +6,7 @@ from cobaya.component import get_component_class
 from helpers import small_catalogue
 
 from ladder_likelihoods import InputError
-from ladder_likelihoods.data.catalogues import RELEASES, read_catalogue
+from ladder_likelihoods.datasets.catalogues import RELEASES, read_catalogue
 
 Z, M, COV = small_catalogue(12)
 ERR = np.sqrt(np.diag(COV)).round(4)

@@ -24,7 +24,7 @@ from helpers import (
 )
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.data.catalogues import read_catalogue
+from ladder_likelihoods.datasets.catalogues import read_catalogue
 from ladder_likelihoods.validation.runs import model_of, shipped_run
 
 FLAT = {"H0": 70, "omegam": 0.3, "mnu": 0}

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 import ladder_likelihoods as ll
 from ladder_likelihoods import InputError
-from ladder_likelihoods.data.bao import read_bao
-from ladder_likelihoods.data.catalogues import RELEASES, read_catalogue
-from ladder_likelihoods.data.chronometers import read_chronometers
-from ladder_likelihoods.data.grb import read_bursts
-from ladder_likelihoods.data.io.matrix_files import read_matrix
-from ladder_likelihoods.data.io.table_files import read_table
-from ladder_likelihoods.data.quasars import read_quasars
+from ladder_likelihoods.datasets.bao import read_bao
+from ladder_likelihoods.datasets.catalogues import RELEASES, read_catalogue
+from ladder_likelihoods.datasets.chronometers import read_chronometers
+from ladder_likelihoods.datasets.grb import read_bursts
+from ladder_likelihoods.datasets.io.matrix_files import read_matrix
+from ladder_likelihoods.datasets.io.table_files import read_table
+from ladder_likelihoods.datasets.quasars import read_quasars
 from ladder_likelihoods.files import shipped
 
 Z, M, COV = small_catalogue(12)
@@ -147,7 +147,7 @@ def test_a_repeated_row_is_refused():
 
 
 def test_burst_names_survive_a_spreadsheet_and_other_units_are_refused():
-    table = pd.read_csv(shipped("data/tables/grb", ".csv")["a118"], comment="#", dtype={"name": str})
+    table = pd.read_csv(shipped("datasets/tables/grb", ".csv")["a118"], comment="#", dtype={"name": str})
     dated = table[table["name"].str.isdigit()]
     dated.astype({"name": int}).to_csv("grb.csv", index=False)
     assert read_bursts("grb.csv").names.tolist() == dated["name"].tolist()

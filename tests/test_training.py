@@ -11,7 +11,7 @@ from helpers import CALIBRATION, LCDM, free, ladder_model, laplace, magnitudes, 
 from scipy.interpolate import CubicSpline
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.data.supernovae import from_arrays
+from ladder_likelihoods.datasets.supernovae import from_arrays
 from ladder_likelihoods.learn import load_network, train_catalogue
 from ladder_likelihoods.learn.ensemble import draw_support
 from ladder_likelihoods.learn.prior import Prior

@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    from ladder_likelihoods.runs.comparison import new_files
+    from ladder_likelihoods.comparisons.comparison import new_files
 
     files = new_files(args.output, args.force)
     table = ll.compare(args.runs, args.labels, args.params)

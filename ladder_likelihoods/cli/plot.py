@@ -9,7 +9,7 @@ import ladder_likelihoods as ll
 from ladder_likelihoods.cli.options import add_force, user_path
 
 if TYPE_CHECKING:
-    from ladder_likelihoods.runs.result import Result
+    from ladder_likelihoods.results.result import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     from ladder_likelihoods.plots.files import new_figure_files, save_figure
-    from ladder_likelihoods.runs.figures import common_parameters, run_labels
+    from ladder_likelihoods.results.figures import common_parameters, run_labels
 
     files = new_figure_files(args.output / "triangle" if args.output.is_dir() else args.output, args.force)
     results = [ll.load_run(chain, args.burn_in) for chain in args.chains]
@@ -52,7 +52,7 @@ def execute(args: Namespace) -> None:
 
 
 def note_hidden(names: Sequence[str]) -> None:
-    from ladder_likelihoods.runs.figures import MOST_BY_DEFAULT
+    from ladder_likelihoods.results.figures import MOST_BY_DEFAULT
 
     if len(names) > MOST_BY_DEFAULT:
         print(f"The plot shows {MOST_BY_DEFAULT} of the parameters. Choose others with `ladder plot --params`.")

@@ -104,7 +104,7 @@ def _distances(args: Namespace) -> tuple[str, Any, str]:
 
 def _expansion(args: Namespace) -> tuple[str, Any, str]:
     """The table, the figure and the runs' problems."""
-    from ladder_likelihoods.runs.expansion import expansion
+    from ladder_likelihoods.results.expansion import expansion
 
     sources: list[Any]
     if args.chain:
@@ -120,7 +120,7 @@ def _expansion(args: Namespace) -> tuple[str, Any, str]:
     tables = [bands_at(args.z or wholes[index].z[::9].round(2)) for index, bands_at in enumerate(sources)]
     labels = args.labels
     if len(sources) > 1:
-        from ladder_likelihoods.runs.figures import run_labels
+        from ladder_likelihoods.results.figures import run_labels
 
         labels = run_labels(results, labels)
     figure = wholes[0].figure(*wholes[1:], labels=labels) if args.plot else None

@@ -52,7 +52,7 @@ def execute(args: Namespace) -> None:
     print(f"{result.summary()}\n", flush=True)
     try:
         if result.has_limits:
-            from ladder_likelihoods.runs.figures import save_figures
+            from ladder_likelihoods.results.figures import save_figures
 
             note_hidden(result.posterior.shown)
             for files in save_figures(result):

@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     require_writable(args.output, args.force)
-    from ladder_likelihoods.data.lookup import read
+    from ladder_likelihoods.datasets.lookup import read
     from ladder_likelihoods.learn import clipped_text, settings_of, train_catalogue
 
     settings = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}

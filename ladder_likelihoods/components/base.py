@@ -9,9 +9,9 @@ from cobaya.log import LoggedError
 from cobaya.theory import Theory
 
 from ladder_likelihoods import __version__
+from ladder_likelihoods.adapter.internals import default_packages_path
 from ladder_likelihoods.components.checks.double_counting import require_independent_data
-from ladder_likelihoods.components.internals import default_packages_path
-from ladder_likelihoods.data.dataset import Footprint
+from ladder_likelihoods.datasets.dataset import Footprint
 from ladder_likelihoods.errors import InputError
 
 Options = Mapping[str, Any]

@@ -9,10 +9,10 @@ import numpy as np
 from ladder_likelihoods.arrays import Mask, finite_number
 from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.curve.reconstruction import Reconstruction
-from ladder_likelihoods.data.catalogues import RELEASES, read_catalogue
-from ladder_likelihoods.data.offsets import read_offsets
-from ladder_likelihoods.data.selection import in_redshift_range
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.catalogues import RELEASES, read_catalogue
+from ladder_likelihoods.datasets.offsets import read_offsets
+from ladder_likelihoods.datasets.selection import in_redshift_range
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.probes.subsample import Subsample, rows_from_statistics
 

@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 from ladder_likelihoods.consistency.report import check_text
 from ladder_likelihoods.consistency.statistics import Comparison, check_bao, check_chronometers, check_supernovae
 from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
-from ladder_likelihoods.data.bao import BAOData
-from ladder_likelihoods.data.chronometers import HubbleData
-from ladder_likelihoods.data.dataset import Measurements
-from ladder_likelihoods.data.lookup import describe
-from ladder_likelihoods.data.lookup import read as read_data
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.bao import BAOData
+from ladder_likelihoods.datasets.chronometers import HubbleData
+from ladder_likelihoods.datasets.dataset import Measurements
+from ladder_likelihoods.datasets.lookup import describe
+from ladder_likelihoods.datasets.lookup import read as read_data
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 from ladder_likelihoods.plots.residuals import distance_residuals, supernova_residuals

@@ -9,11 +9,11 @@ from ladder_likelihoods.arrays import Array, Labels, Mask
 from ladder_likelihoods.constants import FIDUCIAL_MB, LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.curve.overlap import Sightings, is_public, ranges_overlap, shared_rows
 from ladder_likelihoods.curve.reconstruction import LEAVE_OUT, Reconstruction
-from ladder_likelihoods.data.bao import BAOData
-from ladder_likelihoods.data.catalogues import PUBLIC
-from ladder_likelihoods.data.chronometers import HubbleData
-from ladder_likelihoods.data.covariance import whiten_low_rank
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.bao import BAOData
+from ladder_likelihoods.datasets.catalogues import PUBLIC
+from ladder_likelihoods.datasets.chronometers import HubbleData
+from ladder_likelihoods.datasets.covariance import whiten_low_rank
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.probes.calibration import calibrate

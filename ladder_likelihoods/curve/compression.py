@@ -6,8 +6,8 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.basis import Basis, leading_term
-from ladder_likelihoods.data.covariance import Whitening
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.covariance import Whitening
+from ladder_likelihoods.datasets.supernovae import Catalogue
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from ladder_likelihoods import __version__
 from ladder_likelihoods.arrays import whole_number
 from ladder_likelihoods.curve.modes import rank_modes
 from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
-from ladder_likelihoods.data.repeats import require_each_once
-from ladder_likelihoods.data.supernovae import Catalogue, from_arrays
+from ladder_likelihoods.datasets.repeats import require_each_once
+from ladder_likelihoods.datasets.supernovae import Catalogue, from_arrays
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.files import PathLike
 from ladder_likelihoods.learn.fit import residuals

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.curve.basis import Basis, leading_term
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.learn.network import Ladder, Network, Perceptron
 from ladder_likelihoods.learn.objective import Objective
 from ladder_likelihoods.learn.settings import Settings

@@ -9,7 +9,7 @@ from scipy import special
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.archive import Arrays
 from ladder_likelihoods.curve.basis import Basis, leading_term
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
 
 _SMOOTHING = 0.3  # in ln z
 

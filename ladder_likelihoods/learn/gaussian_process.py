@@ -7,7 +7,7 @@ from scipy import special
 
 from ladder_likelihoods.curve.basis import Basis
 from ladder_likelihoods.curve.compression import Statistics
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.gp.kernels import Kernel
 from ladder_likelihoods.gp.regression import Observations, Regression
 from ladder_likelihoods.learn.fit import Fit, residuals, running_scatter

@@ -6,8 +6,8 @@ import numpy as np
 
 from ladder_likelihoods.curve.basis import Basis
 from ladder_likelihoods.curve.compression import Statistics, compress
-from ladder_likelihoods.data.covariance import Whitening
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.covariance import Whitening
+from ladder_likelihoods.datasets.supernovae import Catalogue
 
 
 class Sample(NamedTuple):

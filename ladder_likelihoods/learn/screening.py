@@ -5,9 +5,9 @@ from scipy import special
 
 from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.curve.basis import leading_term
-from ladder_likelihoods.data.covariance import Whitening
-from ladder_likelihoods.data.outliers import Outliers, deleted_pulls, find_outliers
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.covariance import Whitening
+from ladder_likelihoods.datasets.outliers import Outliers, deleted_pulls, find_outliers
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.learn.fit import residuals
 from ladder_likelihoods.learn.sample import Sample, in_order

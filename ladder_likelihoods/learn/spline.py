@@ -6,7 +6,7 @@ from scipy import linalg
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.compression import Statistics
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.learn.fit import Fit, residuals, running_scatter
 from ladder_likelihoods.learn.objective import Objective
 from ladder_likelihoods.learn.prior import Prior

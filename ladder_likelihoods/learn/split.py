@@ -3,7 +3,7 @@
 import numpy as np
 
 from ladder_likelihoods.arrays import Indices
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
 
 
 def hold_out(catalogue: Catalogue, share: float, rng: np.random.Generator) -> tuple[Indices, Indices]:

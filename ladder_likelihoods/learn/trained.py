@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.curve.reconstruction import Reconstruction
-from ladder_likelihoods.data.supernovae import from_arrays
+from ladder_likelihoods.datasets.supernovae import from_arrays
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.learn.ensemble import Ensemble
 from ladder_likelihoods.learn.settings import Settings

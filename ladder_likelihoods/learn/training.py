@@ -12,7 +12,7 @@ from tqdm import tqdm
 from ladder_likelihoods.arrays import Indices
 from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.curve.compression import Statistics, compress
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.learn.ensemble import Ensemble, query_encoding
 from ladder_likelihoods.learn.fit import Fit, scatter_grid

@@ -12,7 +12,7 @@ from ladder_likelihoods.cosmology import neutrinos, recombination
 from ladder_likelihoods.cosmology.expansion import Cosmology, Expansion, transverse_distance
 from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
-from ladder_likelihoods.data.bao import read_bao
+from ladder_likelihoods.datasets.bao import read_bao
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.mocks.universe import Universe
 from ladder_likelihoods.probes.bao import BAOProbe

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.data.io.table_files import REDSHIFT, read_table
+from ladder_likelihoods.datasets.io.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 from ladder_likelihoods.mocks.universe import Universe

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ladder_likelihoods.arrays import Array, finite_number
-from ladder_likelihoods.data.covariance import MOST_SHIFTS
-from ladder_likelihoods.data.io.table_files import REDSHIFT, read_table
+from ladder_likelihoods.datasets.covariance import MOST_SHIFTS
+from ladder_likelihoods.datasets.io.table_files import REDSHIFT, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ladder_likelihoods.arrays import Array, Indices, Mask
-from ladder_likelihoods.data.supernovae import MAX_REDSHIFT
+from ladder_likelihoods.datasets.supernovae import MAX_REDSHIFT
 from ladder_likelihoods.photoz.noise import log_density
 
 LEVELS = {"68": float(special.erf(0.5**0.5)), "95": 0.95}

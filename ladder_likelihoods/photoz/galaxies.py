@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.data.io.table import Table, columns_option
-from ladder_likelihoods.data.io.table_files import memory_table, read_table
+from ladder_likelihoods.datasets.io.table import Table, columns_option
+from ladder_likelihoods.datasets.io.table_files import memory_table, read_table
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.photoz.headings import ANY_BAND, Band, band_name, errors_of, named_like_bands
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ladder_likelihoods.data.io.table import without_bracket
+from ladder_likelihoods.datasets.io.table import without_bracket
 
 _FILTER = r"[ugrizyjhkbv]|ks|[ri]c|[fn]uv|vis|w[1-4]|(?:ch|irac)[1-4]|f\d{3,4}(?:[wmn]|lp)|[nmi][ab]\d{3,4}|j\d{3,4}"
 _ERROR = r"uncertainty|errors?|errs?|sigma|(?:^|_)(?:e|sig|unc)(?=_|$)"

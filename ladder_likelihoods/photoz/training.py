@@ -4,7 +4,7 @@ import numpy as np
 
 from ladder_likelihoods import __version__
 from ladder_likelihoods.arrays import Array, checksum
-from ladder_likelihoods.data.io.table import columns_option
+from ladder_likelihoods.datasets.io.table import columns_option
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.photoz.estimator import fit
 from ladder_likelihoods.photoz.galaxies import Galaxies

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ladder_likelihoods.arrays import Array, Indices
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
 
 _BINS = 16
 _WIDEST_ERROR = 0.06  # mag. A bin that is worse takes in its neighbour,

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ladder_likelihoods.curve.reconstruction import LEAVE_OUT, Reconstruction, as_curve
-from ladder_likelihoods.data.catalogues import read_catalogue
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.catalogues import read_catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 from ladder_likelihoods.plots.axes import legend_above, log_redshift_axis

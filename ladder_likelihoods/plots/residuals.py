@@ -12,9 +12,9 @@ from ladder_likelihoods.arrays import Array, Mask
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.curve.geometry import log_hubble_gradient
 from ladder_likelihoods.curve.reconstruction import Reconstruction
-from ladder_likelihoods.data.bao import BAOData
-from ladder_likelihoods.data.bao_observables import power_laws
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.bao import BAOData
+from ladder_likelihoods.datasets.bao_observables import power_laws
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.plots.axes import BARS, legend_above, log_redshift_axis
 from ladder_likelihoods.plots.binning import binned, weighted_mean
 from ladder_likelihoods.plots.style import COLUMN, GREY, INK, WARNING, colour, new_figure, paper_style

@@ -7,7 +7,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.basis import Basis
-from ladder_likelihoods.data.absolute_distances import DistanceData
+from ladder_likelihoods.datasets.absolute_distances import DistanceData
 from ladder_likelihoods.probes.gaussian import Gaussian
 
 _NODES = 48

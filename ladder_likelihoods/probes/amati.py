@@ -10,7 +10,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import CM_PER_MPC
-from ladder_likelihoods.data.grb import Bursts
+from ladder_likelihoods.datasets.grb import Bursts
 from ladder_likelihoods.probes.relation import Points
 
 PIVOT_ENERGY = 300.0  # keV

@@ -9,9 +9,9 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
-from ladder_likelihoods.data.bao import BAOData
-from ladder_likelihoods.data.bao_observables import power_laws
-from ladder_likelihoods.data.covariance import Covariance
+from ladder_likelihoods.datasets.bao import BAOData
+from ladder_likelihoods.datasets.bao_observables import power_laws
+from ladder_likelihoods.datasets.covariance import Covariance
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.gaussian import Gaussian
 

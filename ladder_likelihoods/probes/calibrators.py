@@ -9,11 +9,11 @@ from scipy import linalg
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 from ladder_likelihoods.curve.basis import Basis, leading_term
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
-from ladder_likelihoods.data.covariance import Whitening
-from ladder_likelihoods.data.host_tables import shipped_supernovae
-from ladder_likelihoods.data.hosts import CEPHEIDS, FlowTerms, Hosts
-from ladder_likelihoods.data.offsets import Offset, extra_column, surveys_of
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.covariance import Whitening
+from ladder_likelihoods.datasets.host_tables import shipped_supernovae
+from ladder_likelihoods.datasets.hosts import CEPHEIDS, FlowTerms, Hosts
+from ladder_likelihoods.datasets.offsets import Offset, extra_column, surveys_of
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.gaussian import Gaussian
 from ladder_likelihoods.probes.subsample import offset_design

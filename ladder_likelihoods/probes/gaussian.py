@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.data.covariance import Covariance
+from ladder_likelihoods.datasets.covariance import Covariance
 
 
 class Misfit(NamedTuple):

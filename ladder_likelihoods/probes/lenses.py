@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.data.lenses import Lenses
+from ladder_likelihoods.datasets.lenses import Lenses
 
 
 def time_delay_distance(z_lens: Array, to_lens: Array, to_source: Array, between: Array) -> Array:

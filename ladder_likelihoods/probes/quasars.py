@@ -6,7 +6,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import CM_PER_MPC, SPEED_OF_LIGHT
-from ladder_likelihoods.data.quasars import QuasarFluxes
+from ladder_likelihoods.datasets.quasars import QuasarFluxes
 from ladder_likelihoods.probes.relation import Candles, Points
 
 _LOG_AREA = math.log10(4 * math.pi * CM_PER_MPC**2)

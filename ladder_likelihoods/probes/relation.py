@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, checksum
-from ladder_likelihoods.data.dataset import Dataset, Origin
-from ladder_likelihoods.data.overlap import Objects
+from ladder_likelihoods.datasets.dataset import Dataset, Origin
+from ladder_likelihoods.datasets.overlap import Objects
 
 
 @dataclass(frozen=True)

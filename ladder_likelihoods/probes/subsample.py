@@ -12,8 +12,8 @@ from ladder_likelihoods.curve.basis import Basis, leading_term
 from ladder_likelihoods.curve.compression import Statistics, compress
 from ladder_likelihoods.curve.modes import rank_modes
 from ladder_likelihoods.curve.reconstruction import Reconstruction
-from ladder_likelihoods.data.offsets import Offset, surveys_of
-from ladder_likelihoods.data.supernovae import Catalogue, from_arrays
+from ladder_likelihoods.datasets.offsets import Offset, surveys_of
+from ladder_likelihoods.datasets.supernovae import Catalogue, from_arrays
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.learn.prior import Prior
 from ladder_likelihoods.learn.settings import SplineSettings

@@ -1,1 +1,1 @@
-"""Making a run, and the Result in which it ends."""
+"""From an input to a `Result`: the input, the output folder, progress and `ll.run`."""

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import require_not_input
-from ladder_likelihoods.runs import result_file
-from ladder_likelihoods.runs.root import MINIMA, RECORDS, SAMPLER_STATE, Root
+from ladder_likelihoods.results import result_file
+from ladder_likelihoods.results.root import MINIMA, RECORDS, SAMPLER_STATE, Root
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ladder_likelihoods.emulator.design import held_out_points, orthogonal_latin
 from ladder_likelihoods.emulator.file import EmulatorModel
 from ladder_likelihoods.emulator.outputs import scalar_names
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.jobs import SavedJobs
+from ladder_likelihoods.inference.jobs import SavedJobs
 from ladder_likelihoods.plots.style import plain
 from ladder_likelihoods.runs.theory_runs import mpi_share, mpi_wait, run_theory, theory_versions
 from ladder_likelihoods.text_tables import TextTable

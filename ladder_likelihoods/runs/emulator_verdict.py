@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.components import internals
-from ladder_likelihoods.components.samplers.evaluation import AcrossCores, rows_at
-from ladder_likelihoods.components.samplers.posterior import solve
+from ladder_likelihoods.adapter import internals
+from ladder_likelihoods.adapter.advice import advising, building
 from ladder_likelihoods.emulator.config import Config
 from ladder_likelihoods.emulator.verdict import TEST_SAMPLES, TOLERANCE, Verdict
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.runs.advice import advising, building
+from ladder_likelihoods.inference.evaluation import AcrossCores, rows_at
+from ladder_likelihoods.inference.posterior import solve
 
 _EFFECTIVE_SAMPLES = 600
 

@@ -9,7 +9,7 @@ from typing import Any
 from cobaya.yaml import InputSyntaxError, yaml_load, yaml_load_file
 
 from ladder_likelihoods import COMPONENTS
-from ladder_likelihoods.components.internals import TOP_LEVEL_KEYS, Info, copy_of
+from ladder_likelihoods.adapter.internals import TOP_LEVEL_KEYS, Info, copy_of
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.files import PathLike, as_input, locate, read_text, shipped
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from cobaya import mpi
 
-from ladder_likelihoods.components import internals
-from ladder_likelihoods.components.internals import Info
+from ladder_likelihoods.adapter import internals
+from ladder_likelihoods.adapter.internals import Info
 from ladder_likelihoods.files import file_checksum, require_writable
-from ladder_likelihoods.runs import result_file
+from ladder_likelihoods.results import result_file
+from ladder_likelihoods.results.root import Root
 from ladder_likelihoods.runs.claim import Claim, claim_for_chains, claim_for_minimum
 from ladder_likelihoods.runs.repair import kept_whole, repair
-from ladder_likelihoods.runs.root import Root
 
 
 class RunOutput(ExitStack):

@@ -12,7 +12,7 @@ from cobaya import mpi
 from cobaya.log import logger_setup
 from tqdm import tqdm
 
-from ladder_likelihoods.components.internals import progress_of
+from ladder_likelihoods.adapter.internals import progress_of
 
 # Cobaya's warnings that only repeat the input, or that concern what the Result takes care of.
 _ROUTINE = re.compile(

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ladder_likelihoods.files import atomic_write
-from ladder_likelihoods.runs.root import RECORDS, Root
+from ladder_likelihoods.results.root import RECORDS, Root
 
 
 @contextmanager

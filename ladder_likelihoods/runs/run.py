@@ -10,21 +10,21 @@ import numpy as np
 from cobaya import mpi
 from cobaya.yaml import InputSyntaxError, yaml_load
 
+from ladder_likelihoods.adapter import internals
+from ladder_likelihoods.adapter.advice import advising, building
+from ladder_likelihoods.adapter.internals import Info
 from ladder_likelihoods.arrays import whole_number
-from ladder_likelihoods.components import internals
-from ladder_likelihoods.components.internals import Info
-from ladder_likelihoods.components.samplers.minimize import best_fit, minimizer, reference_point
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike, protecting_inputs, require_writable, shipped
+from ladder_likelihoods.inference.minimize import best_fit, minimizer, reference_point
 from ladder_likelihoods.parameters import MODE
-from ladder_likelihoods.runs.advice import advising, building
-from ladder_likelihoods.runs.chains import Chains
+from ladder_likelihoods.results.chains import Chains
+from ladder_likelihoods.results.record import Record
+from ladder_likelihoods.results.result import Result
+from ladder_likelihoods.results.root import Root
 from ladder_likelihoods.runs.inputs import ADAPTIVE, as_begun, choose_sampler, read_input
 from ladder_likelihoods.runs.output import RunOutput
 from ladder_likelihoods.runs.progress import progress_bar, run_log
-from ladder_likelihoods.runs.record import Record
-from ladder_likelihoods.runs.result import Result
-from ladder_likelihoods.runs.root import Root
 
 
 @protecting_inputs()

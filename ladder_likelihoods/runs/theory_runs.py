@@ -10,7 +10,7 @@ from cobaya import mpi
 from cobaya.log import LoggedError
 from scipy.interpolate import CubicSpline
 
-from ladder_likelihoods.components.internals import component_class, fraction_today, keep_as_products, silence, supplier
+from ladder_likelihoods.adapter.internals import component_class, fraction_today, keep_as_products, silence, supplier
 from ladder_likelihoods.constants import CMB_TEMPERATURE
 from ladder_likelihoods.cosmology import neutrinos
 from ladder_likelihoods.emulator.config import Config

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ladder_likelihoods.errors import require_choice
 from ladder_likelihoods.files import OwnFiles, file_checksum, package_files, write_text
-from ladder_likelihoods.jobs import SavedJobs
+from ladder_likelihoods.inference.jobs import SavedJobs
 from ladder_likelihoods.plots.files import save_figure
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation import (

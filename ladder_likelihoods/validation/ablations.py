@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.data.catalogues import systematics_matrix
-from ladder_likelihoods.data.covariance import Covariance
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.datasets.catalogues import systematics_matrix
+from ladder_likelihoods.datasets.covariance import Covariance
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn
 

@@ -11,25 +11,25 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ladder_likelihoods.adapter.advice import advising
+from ladder_likelihoods.adapter.internals import Info, silence
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.internals import Info, silence
 from ladder_likelihoods.components.likelihoods.calibrators import Calibrators
-from ladder_likelihoods.components.samplers.minimize import best_fit, reference_point
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve.reconstruction import Reconstruction
-from ladder_likelihoods.data.absolute_distances import PECULIAR_VELOCITY, read_distances
-from ladder_likelihoods.data.catalogues import read_catalogue
-from ladder_likelihoods.data.chronometers import read_chronometers
-from ladder_likelihoods.data.galaxies import MASER_HOST
-from ladder_likelihoods.data.host_tables import MASER_ERROR, shipped_hosts, shipped_supernovae
-from ladder_likelihoods.data.lenses import read_lenses
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.absolute_distances import PECULIAR_VELOCITY, read_distances
+from ladder_likelihoods.datasets.catalogues import read_catalogue
+from ladder_likelihoods.datasets.chronometers import read_chronometers
+from ladder_likelihoods.datasets.galaxies import MASER_HOST
+from ladder_likelihoods.datasets.host_tables import MASER_ERROR, shipped_hosts, shipped_supernovae
+from ladder_likelihoods.datasets.lenses import read_lenses
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.minimize import best_fit, reference_point
 from ladder_likelihoods.parameters import CURVE_MODE
 from ladder_likelihoods.probes.calibrators import CepheidRows, fit_cepheid_hosts
 from ladder_likelihoods.probes.subsample import Subsample
-from ladder_likelihoods.runs.advice import advising
 from ladder_likelihoods.runs.inputs import read_input
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import H0, MB, RDRAG, History

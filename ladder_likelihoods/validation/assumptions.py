@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ladder_likelihoods.data.grb import read_bursts
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.datasets.grb import read_bursts
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.probes.amati import PIVOT_ENERGY
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import MB, RDRAG, History

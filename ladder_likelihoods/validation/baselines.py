@@ -9,9 +9,9 @@ import numpy as np
 from scipy import stats
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.data.supernovae import Catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.learn.split import hold_out
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import HISTORIES

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from ladder_likelihoods.bands import Band
 from ladder_likelihoods.cosmology.neutrinos import STANDARD_MNU, matter_density
-from ladder_likelihoods.jobs import Job, Result
-from ladder_likelihoods.runs.dark_energy import w_bands
+from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.results.dark_energy import w_bands
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import H0, History

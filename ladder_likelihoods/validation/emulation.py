@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.components import internals
-from ladder_likelihoods.components.internals import Info
-from ladder_likelihoods.components.samplers.calls import CALLS, Calls
-from ladder_likelihoods.components.samplers.processes import Processes
-from ladder_likelihoods.components.samplers.slow_theories import SlowTheories, rows_with, slow_theories
+from ladder_likelihoods.adapter import internals
+from ladder_likelihoods.adapter.internals import Info
 from ladder_likelihoods.emulator.local import Call, LocalEmulator, Region
 from ladder_likelihoods.emulator.verdict import Verdict
-from ladder_likelihoods.jobs import Job, Result
-from ladder_likelihoods.runs import result as results
+from ladder_likelihoods.inference.calls import CALLS, Calls
+from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.processes import Processes
+from ladder_likelihoods.inference.slow_theories import SlowTheories, rows_with, slow_theories
+from ladder_likelihoods.results import result as results
 from ladder_likelihoods.runs.inputs import read_input
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.components.internals import Info
+from ladder_likelihoods.adapter.internals import Info
 from ladder_likelihoods.emulator.file import load_emulator
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.emulator_calibration import recover_hidden_point, recovery_table

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.emulator.config import Config
-from ladder_likelihoods.jobs import Result
+from ladder_likelihoods.inference.jobs import Result
 from ladder_likelihoods.runs.emulation import emulate
 from ladder_likelihoods.runs.theory_runs import run_theory
 from ladder_likelihoods.text_tables import TextTable, with_error

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.components.internals import Info
-from ladder_likelihoods.data.catalogues import read_catalogue
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.adapter.internals import Info
+from ladder_likelihoods.datasets.catalogues import read_catalogue
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.mocks.mock import mock
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve import geometry
-from ladder_likelihoods.data.covariance import Whitening
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.datasets.covariance import Whitening
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.learn import reconstruct, settings_of
 from ladder_likelihoods.learn.sample import Sample
 from ladder_likelihoods.probes.bao import BAOProbe

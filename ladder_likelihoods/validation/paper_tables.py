@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.curve.reconstruction import load
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.learn import train
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.runs import curve_run, flat, gaussian, on_background, posterior_moments

@@ -9,10 +9,10 @@ import numpy as np
 from ladder_likelihoods import photoz
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.basis import leading_term
-from ladder_likelihoods.data.covariance import Covariance
-from ladder_likelihoods.data.redshift_errors import LARGEST_ERROR, LARGEST_SHARE, carry_errors, past_limits
-from ladder_likelihoods.data.supernovae import from_arrays
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.datasets.covariance import Covariance
+from ladder_likelihoods.datasets.redshift_errors import LARGEST_ERROR, LARGEST_SHARE, carry_errors, past_limits
+from ladder_likelihoods.datasets.supernovae import from_arrays
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.learn.sample import Sample
 from ladder_likelihoods.learn.settings import SplineSettings
 from ladder_likelihoods.learn.spline import solve

@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist, pdist
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.gp.ranges import fit_ranges
 from ladder_likelihoods.gp.sparse import NEIGHBOURS, SparseProcess, wendland
-from ladder_likelihoods.jobs import Result
+from ladder_likelihoods.inference.jobs import Result
 from ladder_likelihoods.photoz import estimator
 from ladder_likelihoods.photoz.galaxies import read_galaxies
 from ladder_likelihoods.photoz.inputs import Inputs, band_order

@@ -10,9 +10,9 @@ from scipy import stats
 from ladder_likelihoods.consistency.statistics import check_bao, check_supernovae
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.reconstruction import load
-from ladder_likelihoods.data.bao import read_bao
-from ladder_likelihoods.data.supernovae import from_arrays
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.datasets.bao import read_bao
+from ladder_likelihoods.datasets.supernovae import from_arrays
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.mocks.redshifts import draw_redshifts
 from ladder_likelihoods.mocks.universe import Universe, mock_supernovae
 from ladder_likelihoods.probes.bao import BAOProbe

@@ -3,9 +3,9 @@
 import logging
 from typing import Any
 
-from ladder_likelihoods.components.internals import Info, build_model, silence, with_defaults
+from ladder_likelihoods.adapter.internals import Info, build_model, silence, with_defaults
+from ladder_likelihoods.results.result import Result
 from ladder_likelihoods.runs.inputs import read_input
-from ladder_likelihoods.runs.result import Result
 from ladder_likelihoods.runs.run import run
 
 EMULATOR = "ladder_likelihoods.Emulator"

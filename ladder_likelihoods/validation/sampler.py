@@ -9,7 +9,7 @@ from scipy import special
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.files import shipped
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.runs.inputs import ADAPTIVE
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.sampling.adaptive import sample_posterior

@@ -7,7 +7,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.learn import train
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation import slips

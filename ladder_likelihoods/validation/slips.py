@@ -11,9 +11,9 @@ from scipy import optimize
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import CM_PER_MPC
-from ladder_likelihoods.data.lookup import read
+from ladder_likelihoods.datasets.lookup import read
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.jobs import Result
+from ladder_likelihoods.inference.jobs import Result
 from ladder_likelihoods.learn import train_catalogue
 from ladder_likelihoods.probes.amati import amati_plane, observed_plane
 from ladder_likelihoods.probes.bao import BAOProbe

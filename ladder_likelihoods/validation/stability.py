@@ -7,8 +7,8 @@ import numpy as np
 
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
-from ladder_likelihoods.data.bao import read_bao
-from ladder_likelihoods.jobs import Job, Result
+from ladder_likelihoods.datasets.bao import read_bao
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.probes.calibration import calibrate
 from ladder_likelihoods.text_tables import TextTable

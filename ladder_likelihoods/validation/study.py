@@ -10,10 +10,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ladder_likelihoods.curve.reconstruction import Reconstruction
-from ladder_likelihoods.data.bao import BAOData, read_bao
-from ladder_likelihoods.data.catalogues import read_catalogue
-from ladder_likelihoods.data.supernovae import Catalogue
-from ladder_likelihoods.jobs import Result
+from ladder_likelihoods.datasets.bao import BAOData, read_bao
+from ladder_likelihoods.datasets.catalogues import read_catalogue
+from ladder_likelihoods.datasets.supernovae import Catalogue
+from ladder_likelihoods.inference.jobs import Result
 from ladder_likelihoods.learn import reconstruct, settings_of
 from ladder_likelihoods.learn.sample import Sample, in_order
 from ladder_likelihoods.probes.bao import BAOProbe

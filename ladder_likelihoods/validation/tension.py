@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ladder_likelihoods.components.internals import Info
-from ladder_likelihoods.jobs import Job, Result
-from ladder_likelihoods.runs.comparison import compare
+from ladder_likelihoods.adapter.internals import Info
+from ladder_likelihoods.comparisons.comparison import compare
+from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.runs.inputs import ADAPTIVE
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ladder_likelihoods.components.internals import StockHubble, StockMagnitude, StockSupernovae, external_prior_inputs
-from ladder_likelihoods.data.hosts import Hosts
+from ladder_likelihoods.adapter.internals import StockHubble, StockMagnitude, StockSupernovae, external_prior_inputs
+from ladder_likelihoods.datasets.hosts import Hosts
 from ladder_likelihoods.errors import InputError
 
 _FLAT = "Mb: {prior: {min: -20, max: -18.5}}"

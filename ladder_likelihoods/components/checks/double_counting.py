@@ -5,8 +5,8 @@ from typing import Any
 
 from cobaya.likelihood import Likelihood
 
-from ladder_likelihoods.components.checks.stock import stock_footprints
-from ladder_likelihoods.data.dataset import Footprint
+from ladder_likelihoods.adapter.stock import stock_footprints
+from ladder_likelihoods.datasets.dataset import Footprint
 from ladder_likelihoods.errors import InputError
 
 

@@ -6,8 +6,8 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
-from ladder_likelihoods.data.absolute_distances import DistanceData, read_distances
-from ladder_likelihoods.data.packages import find_file
+from ladder_likelihoods.datasets.absolute_distances import DistanceData, read_distances
+from ladder_likelihoods.datasets.packages import find_file
 from ladder_likelihoods.probes.absolute_distances import DistanceProbe
 from ladder_likelihoods.probes.gaussian import Misfit
 

@@ -12,7 +12,7 @@ from ladder_likelihoods.components.checks.priors import uniform
 from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, HUBBLE, Distances
 from ladder_likelihoods.components.theories.background import can_derive
-from ladder_likelihoods.data.bao import BAOData, combine, read_bao
+from ladder_likelihoods.datasets.bao import BAOData, combine, read_bao
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.bao import BAOProbe, BinHorizons
 

@@ -10,8 +10,8 @@ from cobaya.likelihood import Likelihood
 from ladder_likelihoods.arrays import Array, Labels, Mask
 from ladder_likelihoods.components.base import Component, Options, as_list
 from ladder_likelihoods.components.likelihoods.distances import Distances
-from ladder_likelihoods.data.dataset import summary
-from ladder_likelihoods.data.selection import in_redshift_range, not_excluded
+from ladder_likelihoods.datasets.dataset import summary
+from ladder_likelihoods.datasets.selection import in_redshift_range, not_excluded
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.gaussian import Gaussian, Misfit
 

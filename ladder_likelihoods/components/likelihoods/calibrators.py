@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from ladder_likelihoods.adapter.internals import ask_for_requirements_again
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, as_list, packages_of
 from ladder_likelihoods.components.checks.anchors import require_no_other_magnitude, require_stock_zero_point
-from ladder_likelihoods.components.internals import ask_for_requirements_again
 from ladder_likelihoods.components.likelihoods.base import DataLikelihood
 from ladder_likelihoods.components.likelihoods.supernovae import Supernovae
 from ladder_likelihoods.components.theories.ladder_distances import CURVE, LadderDistances
 from ladder_likelihoods.curve.compression import compress
 from ladder_likelihoods.curve.reconstruction import load
-from ladder_likelihoods.data.catalogues import read_catalogue
-from ladder_likelihoods.data.host_tables import read_hosts, shipped_hosts
-from ladder_likelihoods.data.hosts import FlowTerms, Hosts
-from ladder_likelihoods.data.offsets import surveys_of
-from ladder_likelihoods.data.packages import find_file
+from ladder_likelihoods.datasets.catalogues import read_catalogue
+from ladder_likelihoods.datasets.host_tables import read_hosts, shipped_hosts
+from ladder_likelihoods.datasets.hosts import FlowTerms, Hosts
+from ladder_likelihoods.datasets.offsets import surveys_of
+from ladder_likelihoods.datasets.packages import find_file
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.calibrators import CepheidRows, HostProbe, fit_cepheid_hosts, require_zero_point
 from ladder_likelihoods.probes.gaussian import Misfit

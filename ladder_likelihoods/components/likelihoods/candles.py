@@ -11,8 +11,8 @@ from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.checks.priors import uniform
 from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params, kept_rows
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
-from ladder_likelihoods.data.grb import Bursts
-from ladder_likelihoods.data.quasars import QuasarFluxes
+from ladder_likelihoods.datasets.grb import Bursts
+from ladder_likelihoods.datasets.quasars import QuasarFluxes
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.probes.gaussian import Misfit
 from ladder_likelihoods.probes.relation import (

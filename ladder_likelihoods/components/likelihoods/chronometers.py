@@ -4,8 +4,8 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
 from ladder_likelihoods.components.likelihoods.distances import HUBBLE, Distances, require_source
-from ladder_likelihoods.data.chronometers import HubbleData, read_chronometers
-from ladder_likelihoods.data.packages import find_file
+from ladder_likelihoods.datasets.chronometers import HubbleData, read_chronometers
+from ladder_likelihoods.datasets.packages import find_file
 from ladder_likelihoods.probes.gaussian import Gaussian
 
 

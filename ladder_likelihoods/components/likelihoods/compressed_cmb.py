@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ladder_likelihoods.adapter.internals import fraction_today, keep_as_products
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.checks.settings import require_standard_early_universe
-from ladder_likelihoods.components.internals import fraction_today, keep_as_products
 from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, HUBBLE, Distances
 from ladder_likelihoods.cosmology.recombination import CHECKED_RANGES, DISTANCE_Z, HUBBLE_Z
-from ladder_likelihoods.data.cmb import CMBSummary, read_cmb
+from ladder_likelihoods.datasets.cmb import CMBSummary, read_cmb
 from ladder_likelihoods.probes.cmb import EarlyUniverse, early_parameters, shift_parameters
 from ladder_likelihoods.probes.gaussian import Gaussian
 

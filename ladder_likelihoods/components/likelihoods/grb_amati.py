@@ -5,8 +5,8 @@ from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.components.likelihoods.base import Params
 from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles
 from ladder_likelihoods.constants import FIDUCIAL_MB
-from ladder_likelihoods.data.grb import read_bursts, shipped_bursts
-from ladder_likelihoods.data.packages import find_file
+from ladder_likelihoods.datasets.grb import read_bursts, shipped_bursts
+from ladder_likelihoods.datasets.packages import find_file
 from ladder_likelihoods.probes.amati import amati_plane, isotropic_intercept, observed_plane
 from ladder_likelihoods.probes.relation import Candles, Points
 

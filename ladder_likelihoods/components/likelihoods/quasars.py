@@ -7,8 +7,8 @@ from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.components.checks.priors import uniform
 from ladder_likelihoods.components.likelihoods.base import Params
 from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles
-from ladder_likelihoods.data.packages import find_file
-from ladder_likelihoods.data.quasars import read_quasars
+from ladder_likelihoods.datasets.packages import find_file
+from ladder_likelihoods.datasets.quasars import read_quasars
 from ladder_likelihoods.probes.quasars import centre, flux_plane, luminosity_plane
 from ladder_likelihoods.probes.relation import Candles, Points
 

@@ -13,7 +13,7 @@ from ladder_likelihoods.components.supernova_options import OPTIONS, offset_late
 from ladder_likelihoods.curve.geometry import magnitude_tilt
 from ladder_likelihoods.curve.overlap import Trained
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
-from ladder_likelihoods.data.offsets import read_offsets
+from ladder_likelihoods.datasets.offsets import read_offsets
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.supernovae import SupernovaProbe
 

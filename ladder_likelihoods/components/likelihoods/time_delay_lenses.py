@@ -9,9 +9,9 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, as_list, packages_of
 from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
-from ladder_likelihoods.data.lenses import Lenses, read_lenses, shipped_lenses
-from ladder_likelihoods.data.packages import find_file
-from ladder_likelihoods.data.selection import not_excluded
+from ladder_likelihoods.datasets.lenses import Lenses, read_lenses, shipped_lenses
+from ladder_likelihoods.datasets.packages import find_file
+from ladder_likelihoods.datasets.selection import not_excluded
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.gaussian import Misfit
 from ladder_likelihoods.probes.lenses import LensProbe, normal_scores

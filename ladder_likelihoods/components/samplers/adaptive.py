@@ -13,18 +13,18 @@ from cobaya.log import LoggedError
 from cobaya.sampler import Sampler
 
 from ladder_likelihoods import __version__
+from ladder_likelihoods.adapter import internals
 from ladder_likelihoods.arrays import Array, whole_number
-from ladder_likelihoods.components import internals
-from ladder_likelihoods.components.samplers.calls import CALLS
-from ladder_likelihoods.components.samplers.emulation import solve_emulated
-from ladder_likelihoods.components.samplers.evaluation import AcrossCores, AcrossMPI, row_length, serve
-from ladder_likelihoods.components.samplers.journal import JOURNAL, Journal
-from ladder_likelihoods.components.samplers.posterior import Solution, solve
-from ladder_likelihoods.components.samplers.slow_theories import slow_theories
 from ladder_likelihoods.emulator.products import NotEmulable
 from ladder_likelihoods.emulator.verdict import Verdict
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import write_text
+from ladder_likelihoods.inference.calls import CALLS
+from ladder_likelihoods.inference.emulation import solve_emulated
+from ladder_likelihoods.inference.evaluation import AcrossCores, AcrossMPI, row_length, serve
+from ladder_likelihoods.inference.journal import JOURNAL, Journal
+from ladder_likelihoods.inference.posterior import Solution, solve
+from ladder_likelihoods.inference.slow_theories import slow_theories
 
 _FEWEST, _MOST = 100, 200_000  # effective samples
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ladder_likelihoods.adapter.internals import ask_for_requirements_again, supplier
 from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.components.base import Component, Options, as_list
 from ladder_likelihoods.components.checks.anchors import require_stock_anchors_reach
 from ladder_likelihoods.components.checks.priors import mode_count, unit_normal
 from ladder_likelihoods.components.checks.settings import curvature_of
-from ladder_likelihoods.components.internals import ask_for_requirements_again, supplier
 from ladder_likelihoods.components.supernova_options import OPTIONS, offset_latex, rows_kept, subsample_of
 from ladder_likelihoods.components.theories.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
@@ -20,7 +20,7 @@ from ladder_likelihoods.curve.modes import modes_needed
 from ladder_likelihoods.curve.overlap import Trained
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.curve.sampling import Assumptions, CurveAtRedshifts, Draw
-from ladder_likelihoods.data.offsets import read_offsets
+from ladder_likelihoods.datasets.offsets import read_offsets
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.parameters import QUANTITIES
 from ladder_likelihoods.probes.subsample import basis_after_cuts

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from cobaya.log import LoggedError
 
+from ladder_likelihoods.adapter.internals import PowerInterpolator
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.internals import PowerInterpolator
 from ladder_likelihoods.emulator.config import Config
 from ladder_likelihoods.emulator.requests import require_power_redshifts
 from ladder_likelihoods.errors import InputError

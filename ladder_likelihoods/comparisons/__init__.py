@@ -1,0 +1,1 @@
+"""Several runs in one table: tension, the preference between models, and grids."""

@@ -1,0 +1,138 @@
+"""How far apart two runs put a parameter, in sigma, with the data that they share counted once.
+
+A run's mean of a parameter moves with each datum, by its posterior covariance with the prediction of that datum. With
+the data whitened, these responses g make a vector for each piece, and the variance of the difference of two means is
+
+    sum over shared pieces of |g_1 - g_2|^2  +  sum over the other pieces of |g|^2.
+
+That is exact for a linear model with Gaussian errors. With nothing shared it is the usual sum of two variances.
+"""
+
+import math
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from ladder_likelihoods.adapter.internals import silence
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.comparisons.sharing import Piece, may_overlap, pieces_of
+from ladder_likelihoods.results.fit import is_quick
+from ladder_likelihoods.results.posterior import Posterior
+
+_POINTS = 8  # for each sampled parameter, through which the predictions are fitted
+_ROWS = 1500  # of each run, through which a chi-squared is fitted
+_MOST_MISFIT = 1.0  # r.m.s. of a chi-squared about its quadratic
+
+
+class Tension(NamedTuple):
+    """`sigma` is the least that it can be if the runs share only part of some data, which `overlapping` then names."""
+
+    parameter: str
+    sigma: float
+    overlapping: tuple[str, ...] = ()
+
+    @property
+    def p(self) -> float:
+        """The chance that consistent data differ by as much, in either direction."""
+        return math.erfc(self.sigma / math.sqrt(2))
+
+
+def tension_between(first: Posterior, second: Posterior, parameter: str) -> Tension:
+    """Both runs must vary the parameter."""
+    one, other = runs = _Responses(first, parameter), _Responses(second, parameter)
+    variance, inexact = 0.0, set()
+    for key in one.pieces.keys() & other.pieces.keys():
+        if not (key in one.known and key in other.known) and not _by_curvature(runs, key):
+            inexact.add(key)
+            continue
+        responses = [run.known[key] for run in runs]
+        size = max(map(len, responses))  # one run may leave out the curve's last modes
+        variance += float(np.sum(np.subtract(*(np.pad(each, (0, size - len(each))) for each in responses)) ** 2))
+    shared = (one.pieces.keys() & other.pieces.keys()) - inexact
+    own = [[piece for key, piece in run.pieces.items() if key not in shared] for run in runs]
+    variance += sum(run.variance_from(pieces) for run, pieces in zip(runs, own, strict=True))
+    # However such pieces are correlated, they can add no more than this (Cauchy and Schwarz).
+    partly = [
+        [piece for piece in mine if any(may_overlap(piece, each) or piece.key == each.key for each in theirs)]
+        for mine, theirs in (own, own[::-1])
+    ]
+    variance += 2 * math.sqrt(one.variance_from(partly[0]) * other.variance_from(partly[1]))
+    variance += sum(run.variance / run.posterior.effective_samples for run in runs)
+    names = tuple(dict.fromkeys(piece.name for pieces in partly for piece in pieces))
+    return Tension(parameter, abs(one.mean - other.mean) / math.sqrt(variance), names)
+
+
+class _Responses:
+    """Of one run's mean of a parameter. `known` has them for each piece that they could be found for."""
+
+    def __init__(self, posterior: Posterior, parameter: str):
+        self.posterior, self.pieces = posterior, {piece.key: piece for piece in pieces_of(posterior)}
+        values = posterior.table[posterior.column(parameter)].to_numpy()
+        self.mean, sigma = posterior.moments(values)
+        self.variance, self._deviations = sigma**2, posterior.weights * (values - self.mean)
+        model = posterior.record.model()
+        widths = dict(zip(posterior.record.sampled, (pdf.std for pdf in model.prior.pdf), strict=True))
+        self.known = {
+            key: self.covariance(piece.parameters) / [widths[name]() for name in piece.parameters]
+            for key, piece in self.pieces.items()
+            if piece.parameters
+        }
+        if is_quick(posterior):
+            self.known |= self._to_likelihoods()
+
+    def covariance(self, names: tuple[str, ...] | list[str]) -> Array:
+        """Of the parameter with each of these."""
+        return self._deviations @ self.posterior.table[list(names)].to_numpy()
+
+    def variance_from(self, pieces: list[Piece]) -> float:
+        """Whatever the known responses leave unexplained may all come from any piece whose own is not known."""
+        variance = sum(float(np.sum(self.known[piece.key] ** 2)) for piece in pieces if piece.key in self.known)
+        if all(piece.key in self.known for piece in pieces):
+            return variance
+        return variance + max(self.variance - sum(float(each @ each) for each in self.known.values()), 0)
+
+    def _to_likelihoods(self) -> dict[object, Array]:
+        """A linear fit of the predictions at a few samples serves for all of them."""
+        record, names = self.posterior.record, self.posterior.record.sampled
+        pieces = [piece for piece in self.pieces.values() if piece.is_gaussian and not piece.parameters]
+        points = self.posterior.table[names].to_numpy()[self.posterior.draw_rows(_POINTS * (len(names) + 3))]
+        predictions = []
+        with silence():
+            for point in points:
+                record.model().logposterior(point)
+                predictions.append([piece.component.whitened_prediction() for piece in pieces])
+        scale = points.std(axis=0)
+        weights = self.covariance(names) / scale @ np.linalg.pinv((points - points.mean(axis=0)) / scale)
+        return {piece.key: weights @ np.array(rows) for piece, *rows in zip(pieces, *predictions, strict=True)}
+
+
+def _by_curvature(runs: tuple[_Responses, _Responses], key: object) -> bool:
+    """Find the responses to a piece from its chi-squared in the chains, if that is one quadratic in both of them."""
+    first, second = (run.posterior for run in runs)
+    names = [name for name in first.record.sampled if name in second.record.sampled]
+    pairs = np.array(list(combinations_with_replacement(range(len(names) + 1), 2)))
+    points, chi2 = [], []
+    for run in runs:
+        if (column := run.pieces[key].column) not in run.posterior.table:
+            return False
+        table = run.posterior.table.iloc[np.unique(run.posterior.draw_rows(_ROWS))]
+        points.append(table[names].to_numpy())
+        chi2.append(table[column].to_numpy() * (1 if column.startswith("chi2") else 2))
+    pooled, values = np.vstack(points), np.concatenate(chi2)
+    if not names or len(values) < 3 * len(pairs):
+        return False
+    # In whitened coordinates, the noise of the fit is the same along every direction of the posterior.
+    whitening = np.linalg.inv(np.linalg.cholesky(np.atleast_2d(np.cov(pooled.T))))
+    design = np.column_stack([(pooled - pooled.mean(axis=0)) @ whitening.T, np.ones(len(pooled))])[:, pairs].prod(
+        axis=2
+    )
+    coefficients = np.linalg.lstsq(design, values, rcond=None)[0]
+    if np.std(values - design @ coefficients) > _MOST_MISFIT:
+        return False
+    form = np.zeros((len(names) + 1,) * 2)
+    form[tuple(pairs.T)] = coefficients
+    information, axes = np.linalg.eigh((form + form.T)[:-1, :-1] / 2)
+    for run in runs:
+        run.known[key] = np.sqrt(information.clip(0)) * (axes.T @ whitening @ run.covariance(names))
+    return True

@@ -1,0 +1,167 @@
+"""What the columns of a table mean: their units, the errors that belong to them, and which ones were taken."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ladder_likelihoods.arrays import Array, Labels
+from ladder_likelihoods.datasets.dataset import Origin
+from ladder_likelihoods.datasets.io.table import Table, columns_option, fold
+from ladder_likelihoods.errors import InputError
+
+_ERROR_FORMS = ("{}_err", "e_{}", "sigma_{}", "err_{}", "d{}", "{}_error", "sig_{}", "{}_sigma", "{}_unc")
+_RELEASE_FORMS = ("{}_err_FINAL", "{}_err_DIAG")  # of DES-SN5YR and of Pantheon+
+_PLAIN_ERROR = ("err", "error", "sigma", "uncertainty")
+_SIDES = (
+    ("-", "+"),
+    ("lo", "hi"),
+    ("low", "high"),
+    ("minus", "plus"),
+    ("lower", "upper"),
+    ("down", "up"),
+    ("lo", "up"),
+)
+# What any bracket may say. The single letters are the types in the second row of an RDB table.
+_HARMLESS = "1sigma|1\N{GREEK SMALL LETTER SIGMA}|68%|total|tot|stat|abs|dimensionless|unitless|none|^[ns]$"
+POWER = re.compile(r"(?:1[eE]|10\^?)[({]?\+?(-?\d+)")  # of ten, in a unit
+_PERCENT, _DEX = "%|percent|pct", "dex"
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """The first spelling is the role by which `columns` chooses it. `words` are what its bracket may hold."""
+
+    meaning: str
+    spellings: tuple[str, ...]
+    words: str
+    own_error_role: str = ""
+
+    @property
+    def role(self) -> str:
+        return self.spellings[0]
+
+    @property
+    def error_role(self) -> str:
+        return self.own_error_role or f"{self.role}_err"
+
+
+def redshift(*spellings: str) -> Quantity:
+    return Quantity("the redshift", ("z", "redshift", *spellings), "cmb|frame|hd|spec|eff|redshift")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Reads quantities from a table, and keeps the list of the headings that it took."""
+
+    table: Table
+    taken: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.table.source, self.table.unit, self.table.lines, self.taken)
+
+    def find(self, quantity: Quantity, but: Sequence[str | None] = ()) -> str:
+        return self.table.require(quantity.spellings, quantity.meaning, but)
+
+    def values(self, quantity: Quantity, heading: str | None = None, positive: bool = True) -> Array:
+        heading = heading or self.find(quantity)
+        self._require_unit(quantity.role, heading, quantity.words)
+        self.taken[quantity.role] = repr(heading)
+        return self.table.numbers(heading, positive)
+
+    def redshifts(self, quantity: Quantity, limit: float, heading: str | None = None, floor: float = 0) -> Array:
+        """Positive ones. With a `floor`, zero is allowed too, and is raised to it."""
+        heading = heading or self.find(quantity)
+        z = self.values(quantity, heading, positive=not floor)
+        self.table.refuse(heading, z < 0, "is negative")
+        self.table.refuse(heading, z > limit, f"is above the limit of {limit:g}")
+        return np.maximum(z, floor)
+
+    def names(self, spellings: Sequence[str], otherwise: Sequence[str] | Labels) -> Labels:
+        """The first column of names that the table has, among the spellings."""
+        heading = next(filter(None, (self.table.find([spelling]) for spelling in spellings)), None)
+        if not heading:
+            return np.array(otherwise, dtype=str)
+        self.taken["name"] = repr(heading)
+        return self.table.text(heading)
+
+    def error_headings(self, quantity: Quantity, heading: str, required: bool = True, sole: bool = True) -> list[str]:
+        """The column of the error of `heading`, or those of its two sides. Never the error of another column.
+
+        A heading such as 'err' serves only for the `sole` quantity of a table.
+        """
+        table, role = self.table, quantity.error_role
+        if role in table.chosen:
+            return [table.chosen[role]]
+        others = {fold(other) for other in table.headings if other != heading}
+        synonyms = [name for name in quantity.spellings if fold(name) not in others]
+        for stems in ([fold(heading)], synonyms, *[[]] * sole):
+            forms = [form.format(stem) for stem in stems for form in _ERROR_FORMS + _RELEASE_FORMS] or _PLAIN_ERROR
+            sides = ([table.find([f"{form}_{end}" for form in forms]) for end in ends] for ends in _SIDES)
+            # In CDS's tables, e_X is the lower error where E_X is the upper one.
+            cased = [f"{letter}_{heading}" for letter in "eE"]
+            pair = cased if set(cased) <= set(table.headings) else next(filter(all, sides), None)
+            # The role comes first in the spellings for the sake of the messages alone.
+            skipped = [h for h in table.headings if fold(h) == fold(role) and fold(role) not in map(fold, forms)]
+            if found := list(filter(None, pair or [table.find([role, *forms], skipped)])):
+                return found
+        if required:
+            table.require([role], f"the error of {quantity.meaning}", but=table.headings)
+        return []
+
+    def errors(self, quantity: Quantity, headings: list[str], values: Array | None, positive: bool = True) -> Array:
+        """In the unit of the quantity. Given its `values`, they may be in percent or dex. Two sides are averaged."""
+        role, sides = quantity.error_role, []
+        for heading in headings:
+            said = _squeezed(self.table.bracket(heading))
+            errors = self.table.numbers(heading, positive and len(headings) == 1)
+            self.table.refuse(heading, (errors < 0) & (len(headings) == 1), "is negative")
+            self.table.refuse(heading, (errors == 0) & positive, "must be positive")
+            if values is not None and re.fullmatch(f"{_PERCENT}|{_DEX}", said):
+                errors = errors * values * (np.log(10) if said == _DEX else 0.01)
+            else:
+                self._require_unit(role, heading, quantity.words)
+            sides.append(np.abs(errors))
+        self.taken[role] = "the mean of " * (len(headings) > 1) + " and ".join(map(repr, headings))
+        return np.mean(sides, axis=0)
+
+    def measured(self, quantity: Quantity, heading: str | None = None, logarithm: bool = False) -> Array:
+        """A quantity and its error, as two rows."""
+        heading = heading or self.find(quantity)
+        values = self.values(quantity, heading, positive=not logarithm)
+        headings = self.error_headings(quantity, heading, sole=False)
+        powers = {power[0] for each in (heading, *headings) if (power := POWER.findall(self.table.bracket(each)))}
+        if len(powers) > 1:
+            raise InputError(f"{self.table.source}: '{heading}' and its error have different units. Give them in one.")
+        return np.array([values, self.errors(quantity, headings, None if logarithm else values, positive=False)])
+
+    def refuse_tiny_errors(self, heading: str, errors: Array, floor: float) -> None:
+        """An error below the `floor` of any survey, and far below the table's others, has lost a decimal place."""
+        if len(errors) > 2:
+            rank = min(3, 1 + len(errors) // 20)
+            tiny = (errors < floor) & (errors < np.partition(errors, rank)[rank] / 2.5)
+            fault = "is far smaller than the other rows' errors (if it is right, give the errors as a covariance file)"
+            self.table.refuse(heading, tiny, fault)
+
+    def refuse_repeats(self, heading: str, *columns: Array | Labels) -> None:
+        """Stop at a row whose entries in all these columns are those of an earlier one."""
+        repeated = pd.DataFrame(dict(enumerate(columns))).duplicated().to_numpy()
+        self.table.refuse(heading, repeated, "is in a row that is listed twice, so it would count twice")
+
+    def _require_unit(self, role: str, heading: str, words: str) -> None:
+        """A bracket can change what a column means, so one that we do not know is never dropped unasked."""
+        said = self.table.bracket(heading)
+        if role not in self.table.chosen and re.sub(f"{_HARMLESS}|{words}", "", _squeezed(said)):
+            raise InputError(
+                f"{self.table.source}: the column '{heading}' is marked '{said}', which is not the unit or the frame "
+                f"that {role} needs. Convert it, and remove the mark. If it needs no change, say so with "
+                f"{columns_option({**self.table.chosen, role: heading})}."
+            )
+
+
+def _squeezed(bracket: str) -> str:
+    return re.sub(r"[^\w%]|_", "", unicodedata.normalize("NFKC", bracket).lower())

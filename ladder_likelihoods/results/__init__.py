@@ -1,0 +1,1 @@
+"""The `Result` in which every run ends: its chains, limits, fit, profiles, problems and expansion history."""

@@ -1,0 +1,132 @@
+"""Profile likelihoods: the best chi-squared at each value of one parameter."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import PchipInterpolator
+
+from ladder_likelihoods.adapter.internals import silence
+from ladder_likelihoods.arrays import Array, finite_array
+from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.inference.evaluation import rows_at
+from ladder_likelihoods.inference.minimize import best_fit
+from ladder_likelihoods.results.posterior import Posterior
+from ladder_likelihoods.text_tables import TextTable
+
+_POINTS, _REACH = 15, 3.5  # by default, to this many sigma either side of the best fit
+_MOST_POINTS = 1000
+_TETHER = 0.05  # sigma, with which a derived parameter is held
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    """`delta_chi2` at each of the `values`, above the best fit, with every other parameter at its best.
+
+    It is infinite where no allowed point was found. `problems` are the run's, and any of the profile's own.
+    """
+
+    name: str
+    values: Array
+    delta_chi2: Array
+    best: float
+    problems: list[str]
+
+    def __repr__(self) -> str:
+        rows = [[f"{value:.6g}", f"{rise:.3f}"] for value, rise in zip(self.values, self.delta_chi2, strict=True)]
+        return TextTable(
+            "", [self.name, "delta chi2"], rows, "\n".join(f"PROBLEM: {text}" for text in self.problems)
+        ).text()
+
+    def interval(self, sigmas: float = 1.0) -> tuple[float, float]:
+        """The first values on either side of the best fit at which chi-squared has risen by sigmas^2.
+
+        An end that the values do not reach is infinite.
+        """
+        known = np.isfinite(self.delta_chi2) & (self.values != self.best)
+        values, roots = np.append(self.values[known], self.best), np.append(self.delta_chi2[known].clip(0) ** 0.5, 0)
+        order = np.argsort(values)
+        # The signed root of chi-squared is nearly a straight line.
+        line = PchipInterpolator(values[order], np.copysign(roots, values - self.best)[order], extrapolate=False)
+        return float(max(line.solve(-sigmas), default=-math.inf)), float(min(line.solve(sigmas), default=math.inf))
+
+
+def profile_of(
+    posterior: Posterior, name: str, column: str, best: dict[str, float], values: ArrayLike | None, problems: list[str]
+) -> Profile:
+    """Each search starts from the end of the last, working outwards from the best fit."""
+    record, model = posterior.record, posterior.record.model()
+    sigma = posterior.moments(posterior.table[column].to_numpy())[1]
+    if values is None:
+        low, high = (
+            model.prior.bounds()[record.sampled.index(column)] if column in record.sampled else (-np.inf, np.inf)
+        )
+        values = np.linspace(max(low, best[column] - _REACH * sigma), min(high, best[column] + _REACH * sigma), _POINTS)
+    wanted = np.unique(finite_array(values, "values"))
+    if not 0 < len(wanted) <= _MOST_POINTS:
+        raise InputError(f"A profile takes from 1 to {_MOST_POINTS} values, not {len(wanted)}.")
+    peak, rises, unverified = np.array([best[each] for each in record.sampled]), np.full(len(wanted), np.inf), []
+    with silence():
+        search = _Search(posterior, model, column, sigma)
+        for side in (np.flatnonzero(wanted >= best[column]), np.flatnonzero(wanted < best[column])[::-1]):
+            point, at = peak, best[column]
+            for index in side:
+                if (found := search.at(wanted[index], point, at)) is not None:
+                    (point, verified), at = found, wanted[index]
+                    rises[index] = 2 * (model.logpost(peak) - model.logpost(point))
+                    unverified += [] if verified else [f"{at:.6g}"]
+    if unverified:
+        problems = [
+            *problems,
+            f"The profile may be too high at {', '.join(unverified)}, where no minimum was verified.",
+        ]
+    if rises.min() < -0.1:
+        problems = [*problems, f"The profile is {-rises.min():.1f} below the best fit, which is only a local one."]
+    return Profile(name, wanted, rises, best[column], problems)
+
+
+class _Search:
+    def __init__(self, posterior: Posterior, model: Any, column: str, sigma: float):
+        self._model, self._column, self._sigma = model, column, sigma
+        self._sampled, self._covariance = posterior.record.sampled, posterior.covariance
+        joint = np.cov(posterior.table[[*self._sampled, column]].T, aweights=posterior.weights, bias=True)
+        self._trend = joint[-1, :-1] / joint[-1, -1]  # of each sampled parameter with this one
+
+    def at(self, value: float, point: Array, before: float) -> tuple[Array, bool] | None:
+        """The best point at this value, and whether that is verified. `point` was the best at the value `before`."""
+        model, column = self._model, self._column
+        held = np.array(self._sampled) == column
+        guesses = (np.clip(point + (value - before) * self._trend, *model.prior.bounds().T), point)
+        allowed = (
+            guess for guess in (np.where(held, value, each) for each in guesses) if model.logpost(guess) > -np.inf
+        )
+        if (start := next(allowed, None)) is None:
+            return None
+        if held.any():
+            peak = best_fit(
+                model, start, self._covariance, measured=True, free=[name for name in self._sampled if name != column]
+            )
+            return peak.point, peak.verified
+        return self._tethered(value, start)
+
+    def _tethered(self, value: float, start: Array) -> tuple[Array, bool] | None:
+        """A stiff spring holds a derived parameter, and its far end is moved until the parameter has the value."""
+        model, anchor, width = self._model, value, _TETHER * self._sigma
+        derived = list(model.parameterization.derived_params())
+        index = derived.index(self._column) - len(derived)
+        covariance = self._covariance - np.outer(self._trend, self._trend) * (self._sigma**2 - width**2)
+
+        def evaluate(points: Array) -> Array:
+            rows = rows_at(model, points)
+            rows[:, 0] -= 0.5 * ((rows[:, index] - anchor) / width) ** 2
+            return rows
+
+        for _ in range(5):
+            peak = best_fit(model, start, covariance, evaluate=evaluate)
+            start, short = peak.point, value - rows_at(model, peak.point[None])[0, index]
+            if abs(short) < 2e-3 * self._sigma:
+                return peak.point, peak.verified
+            anchor += short
+        return None
