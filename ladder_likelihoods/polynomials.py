@@ -10,6 +10,7 @@ from functools import cache
 from itertools import combinations_with_replacement
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, Indices
 
@@ -45,6 +46,11 @@ def monomials(points: Array, degree: int, derivative: int = 0) -> Array:
     falling_factorials = np.prod([powers[:, 0] - step for step in range(derivative)], axis=0)
     table = points[:, :, None] ** np.arange(degree + 1)
     return falling_factorials * table[:, np.arange(dimensions), np.maximum(powers - derivative, 0)].prod(axis=2)
+
+
+def monomials_at(point: ArrayLike, powers: Array) -> Array:
+    """The terms with these rows of `powers` at a single point. It is fastest if the powers are floats."""
+    return np.multiply.reduce(np.power(point, powers), axis=1)
 
 
 def quadratic_form(coefficients: Array, dimensions: int) -> tuple[float, Array, Array]:

@@ -67,7 +67,7 @@ def test_one_parameter_of_many_may_be_far_from_quadratic():
         return np.column_stack([np.tanh(x[:, 6]) + x[:, 0] * x[:, 1], np.exp(x[:, 6] / 2) + x[:, 2]])
 
     design, fresh = np.random.default_rng(0).uniform(-2, 2, (2, 100, 7))
-    surrogate = Surrogate.of(design, outputs(design), np.ones(2), np.zeros(2, int), workers=1, alike=True)
+    surrogate = Surrogate.of(design, outputs(design), np.ones(2), np.zeros(2, int), whitened=True)
     assert np.array([surrogate(point) for point in fresh]) == pytest.approx(outputs(fresh), abs=0.05)
 
 

@@ -50,7 +50,7 @@ def test_a_surrogate_learns_a_smooth_function():
         return np.sin(np.outer(1 + 0.3 * points[:, 0], np.linspace(0, 5, 50))) * np.exp(0.5 * points[:, 1:2])
 
     design, tests = orthogonal_latin_hypercube(49, 2, 0), np.random.default_rng(0).uniform(-0.9, 0.9, (20, 2))
-    surrogate = Surrogate.of(design, function(design), np.ones(50), np.arange(50) // 25, 1)
+    surrogate = Surrogate.of(design, function(design), np.ones(50), np.arange(50) // 25)
     np.testing.assert_allclose([surrogate(test) for test in tests], function(tests), atol=1e-3)
     np.testing.assert_allclose(surrogate.leading(20)(tests[0]), function(tests)[0, :20], atol=1e-3)
 
@@ -58,7 +58,7 @@ def test_a_surrogate_learns_a_smooth_function():
 def test_noise_in_many_outputs_does_not_hide_a_faint_trend_in_another():
     rng, design = np.random.default_rng(0), orthogonal_latin_hypercube(64, 2, 0)
     outputs = np.column_stack([1e-3 * design[:, 0] * design[:, 1], rng.normal(size=(64, 100))])
-    surrogate = Surrogate.of(design, outputs, np.ones(101), np.zeros(101, int), 1)
+    surrogate = Surrogate.of(design, outputs, np.ones(101), np.zeros(101, int))
     assert surrogate(np.array([0.5, -0.8]))[0] == pytest.approx(-4e-4, rel=1e-5)
     assert surrogate.processes < 10
 

@@ -47,7 +47,7 @@ class Cosmology(NamedTuple):
         return 1 - self.omk - others / self.h2
 
 
-class Expansion:
+class ExpansionSolver:
     """The expansion at fixed redshifts, prepared so that a new cosmology costs a few array operations."""
 
     def __init__(self, hubble_z: Array, distance_z: Array, process: EquationOfState | None = None):

@@ -18,6 +18,7 @@ from ladder_likelihoods.constants import PHOTON_DENSITY, SPEED_OF_LIGHT
 from ladder_likelihoods.cosmology.expansion import Cosmology
 from ladder_likelihoods.cosmology.quadrature import ANTIDERIVATIVE, NODES
 from ladder_likelihoods.files import shipped
+from ladder_likelihoods.polynomials import monomials_at
 
 # Where the fit was made and checked. It also needs w + wa <= 0, so that dark energy is not dominant early on.
 CHECKED_RANGES = {
@@ -94,7 +95,7 @@ def fit_terms(ombh2: float, hubble: Array) -> Array:
     radiation = (first * a[1] - second * a[0]) / (a[1] - a[0])
     slope = math.log(H[7] / H[11]) / _LOG_SPAN
     variables = (math.log(ombh2 / 0.022), math.log(H[9] / 1.6e6), radiation / 4.2e-5 - 1, slope - 1.62)
-    return np.multiply.reduce(np.power(variables, _EXPONENTS), axis=1)
+    return monomials_at(variables, _EXPONENTS)
 
 
 def distance_to(z: float, transverse: Array) -> float:

@@ -22,15 +22,18 @@ class Box:
     logarithmic: tuple[str, ...] = ()
 
     def coordinates(self, params: dict[str, float]) -> Array:
-        """From -1 to 1 across the box, and beyond that outside it."""
-        return (np.array([self._scaled(name, params[name]) for name in self.ranges]) - self._centre) / self._half
+        """The coordinates of these parameters: from -1 to 1 across the box, and beyond that outside it."""
+        return (np.array([self._scaled(name, params[name]) for name in self.ranges]) - self._centre) / self._half_width
 
     def parameters(self, coordinates: Array) -> dict[str, float]:
-        values = zip(self.ranges, (self._centre + self._half * coordinates).tolist(), strict=True)
+        """The inverse of `coordinates`."""
+        values = zip(self.ranges, (self._centre + self._half_width * coordinates).tolist(), strict=True)
         return {name: math.exp(value) if name in self.logarithmic else value for name, value in values}
 
     def _scaled(self, name: str, value: float) -> float:
-        return value if name not in self.logarithmic else math.log(value) if value > 0 else -math.inf
+        if name not in self.logarithmic:
+            return value
+        return math.log(value) if value > 0 else -math.inf
 
     @cached_property
     def _ends(self) -> Array:
@@ -41,7 +44,7 @@ class Box:
         return self._ends.mean(axis=0)
 
     @cached_property
-    def _half(self) -> Array:
+    def _half_width(self) -> Array:
         return self._ends[1] - self._centre
 
 
@@ -61,9 +64,14 @@ def orthogonal_latin_hypercube(size: int, dimensions: int, seed: int) -> Array:
         raise InputError(
             f"No design has {size} runs in {dimensions} parameters. Choose from: {', '.join(map(str, sizes))}."
         )
-    sampler = qmc.LatinHypercube(dimensions, strength=2, seed=seed) if size % 2 else qmc.Sobol(dimensions, seed=seed)
+    is_power_of_two = size.bit_count() == 1
+    if is_power_of_two:
+        sampler = qmc.Sobol(dimensions, seed=seed)
+    else:
+        sampler = qmc.LatinHypercube(dimensions, strength=2, seed=seed)
     return 2 * sampler.random(size) - 1
 
 
 def held_out_points(size: int, dimensions: int, seed: int) -> Array:
+    """Coordinates for the hold-out test: a Latin hypercube that is independent of the design with this seed."""
     return 2 * qmc.LatinHypercube(dimensions, seed=seed + 1).random(size) - 1

@@ -9,7 +9,7 @@ import numpy as np
 from ladder_likelihoods.arrays import Array, checksum
 from ladder_likelihoods.curve.archive import damaged, read_archive, write_archive
 from ladder_likelihoods.emulator.config import Config
-from ladder_likelihoods.emulator.outputs import scalar_names
+from ladder_likelihoods.emulator.outputs import block_encodings
 from ladder_likelihoods.emulator.surrogate import Surrogate
 from ladder_likelihoods.files import PathLike, locate, shipped
 
@@ -19,7 +19,10 @@ _KIND = "emulator file"
 
 @dataclass(frozen=True, eq=False)
 class EmulatorModel:
-    """`errors` holds, for each block, rows that are independent modes of its error on the held-out runs."""
+    """A built emulator: a surrogate for each block of outputs, by the block's name.
+
+    `errors` holds, for each block, rows that are independent modes of its error on the held-out runs.
+    """
 
     config: Config
     blocks: dict[str, Surrogate]
@@ -30,12 +33,15 @@ class EmulatorModel:
 
     @cached_property
     def checksum(self) -> str:
+        """Of the fitted numbers, by which a chain recognises the emulator that made it."""
         return checksum(*(array for block in self.blocks.values() for array in (block.mean, block.heights)))
 
     def predict(self, block: str, coordinates: Array, amplitudes: list[float]) -> Array:
-        """The outputs of a block, moved along the leading modes of the error by these amplitudes."""
+        """A block's encoded outputs at a point of the box, moved along the leading error modes by `amplitudes`."""
         outputs = self.blocks[block](coordinates)
-        return outputs + np.dot(amplitudes, self.errors[block][: len(amplitudes)]) if amplitudes else outputs
+        if amplitudes:
+            outputs += np.dot(amplitudes, self.errors[block][: len(amplitudes)])
+        return outputs
 
     def with_spectra(self, count: int) -> "EmulatorModel":
         """A faster copy, whose block of C_l ends after this many spectra."""
@@ -44,6 +50,7 @@ class EmulatorModel:
         return replace(self, blocks=self.blocks | blocks, errors=self.errors | errors)
 
     def save(self, path: PathLike) -> None:
+        """Write the file that `load_emulator` reads."""
         arrays = {
             f"{name}/{part.name}": getattr(block, part.name)
             for name, block in self.blocks.items()
@@ -60,17 +67,15 @@ def load_emulator(model: PathLike) -> EmulatorModel:
     metadata, arrays = read_archive(path, _KIND, FORMAT_VERSION)
     try:
         config = Config.of(metadata["config"])
-        sizes = {"scalars": len(scalar_names(config)), "Cl": len(config.spectra) * (config.lmax - 1)}
-        sizes["Pk"] = len(config.power_kinds) * len(config.power_z) * len(config.k) if config.power_kinds else 0
-        names = [name for name, size in sizes.items() if size]
-        blocks = {name: Surrogate(*(arrays[f"{name}/{part.name}"] for part in fields(Surrogate))) for name in names}
-        errors = {name: arrays[f"{name}/errors"] for name in names}
+        sizes = {name: encoding.layout.size for name, encoding in block_encodings(config).items()}
+        blocks = {name: Surrogate(*(arrays[f"{name}/{part.name}"] for part in fields(Surrogate))) for name in sizes}
+        errors = {name: arrays[f"{name}/errors"] for name in sizes}
         found = EmulatorModel(
             config, blocks, errors, arrays["error_sizes"], metadata["has_distances"], metadata["provenance"]
         )
-        for name in names:
+        for name, size in sizes.items():
             outputs = found.predict(name, np.zeros(len(config.box.ranges)), [0.0] * len(found.error_sizes))
-            if outputs.shape != (sizes[name],) or not np.isfinite(outputs).all():
+            if outputs.shape != (size,) or not np.isfinite(outputs).all():
                 raise ValueError(f"bad values in '{name}'")
     except KeyError as error:
         raise damaged(path, _KIND, f"it lacks {error}") from None

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from ladder_likelihoods.arrays import Array, Indices, Mask
 from ladder_likelihoods.emulator.local import FENCE, Call, LocalEmulator, Region, boundary_of
 from ladder_likelihoods.emulator.products import NotEmulable
-from ladder_likelihoods.emulator.verdict import TEST_SAMPLES, Verdict
+from ladder_likelihoods.emulator.verdict import TEST_SAMPLES, EmulatedPosterior, Verdict, judge_emulator
 
 MOST_CALLS = 1000
 _FIRST_REACH, _REACH = 30.0, 10.0  # in the first steps, and then in sigma of the last posterior
@@ -23,8 +23,13 @@ _MARGIN = 0.7  # of the tolerance, for a test that stands alone. Its few samples
 _PATIENCE = 4  # rounds with no gain
 _MOST_DOUBT = 0.006  # the share of the posterior that may be on the wrong side of the theory's edge
 
+_STEP_TRIES, _STEP_BACK = 8, -0.6  # a first step at which the theory fails is tried again, multiplied by this
+_EDGE_ROUNDS, _EDGE_CALLS = 40, 4  # in search of the theory's edge: the most rounds, and the calls in each
+
 
 class Samples(Protocol):
+    """Weighted `points` of an emulated posterior, the model's `rows` there, and any reason not to trust them."""
+
     @property
     def weights(self) -> Array: ...
     @property
@@ -46,10 +51,10 @@ class SlowModel(Protocol):
     derived: Mask  # the entries of a row that are derived parameters
 
     def call(self, points: Array) -> list[Call]:
-        """The real theory. New calls are also added to `calls`."""
+        """Call the real theory at each row of `points`. New calls are also added to `calls`."""
 
     def allows(self, point: Array) -> bool:
-        """Whether the priors do."""
+        """Whether the priors are above zero at this point."""
 
     def sample(self, emulator: LocalEmulator, start: Array, reach: float, final: bool) -> Samples:
         """The emulated posterior, times a Gaussian of `reach` sigma about the emulator's region if that is finite.
@@ -59,7 +64,7 @@ class SlowModel(Protocol):
 
 
 class Learnt(NamedTuple):
-    """`failure` says why the samples cannot be trusted, and is empty if they can."""
+    """The last samples and their test. `failure` says why they cannot be trusted, and is empty if they can."""
 
     samples: Samples
     verdict: Verdict | None
@@ -67,7 +72,11 @@ class Learnt(NamedTuple):
 
 
 def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: float = math.inf) -> Learnt:
-    """From the calls that have been made, of which one at least has worked. `steps` are first guesses at each sigma."""
+    """Call the theory until an emulator passes its test, and return the samples of that emulator's posterior.
+
+    It starts from the model's calls, of which one at least has worked. `steps` are first guesses at each parameter's
+    sigma. After `most_calls` it returns samples that have had no test.
+    """
     size = int(model.slow.sum())
     enough = round(1.1 * (size + 1) * (size + 2))  # for a quadratic, and for processes on what it leaves
     region, reach = _first_region(model, steps)
@@ -115,23 +124,33 @@ def learn(model: SlowModel, steps: Array, rng: np.random.Generator, most_calls: 
 
 
 def _first_region(model: SlowModel, steps: Array) -> tuple[Region, float]:
-    """That of the best calls of an earlier attempt; or else a step along each parameter from the best point."""
+    """Where to start, and how many of its sigma the first samples may reach.
+
+    That is the region of the best calls of an earlier attempt; or else one step along each parameter from the best.
+    """
     best, size = _best(model, model.calls), int(model.slow.sum())
     good = [call.point for call in model.calls if _log_p(model, call.row) > _log_p(model, best.row) - 3 * _SETBACK]
     if len(good) > 2 * size + 4:
         return Region.of(model.slow, np.array(good), np.ones(len(good))), _REACH
-    centre, waiting, steps = best.point, np.flatnonzero(model.slow), steps.copy()
+    centre = best.point
     # An attempt that was stopped among these first steps goes on with them.
     if len(model.calls) <= size + 1:
         centre = next(call.point for call in model.calls if _log_p(model, call.row) > -math.inf)
-    for _ in range(8):
+    steps = _working_steps(model, centre, steps)
+    return Region(model.slow, centre[model.slow], np.diag(steps[model.slow] ** 2)), _FIRST_REACH
+
+
+def _working_steps(model: SlowModel, centre: Array, steps: Array) -> Array:
+    """Call the theory one step from `centre` along each slow parameter. Returns the steps at which it worked."""
+    waiting, steps = np.flatnonzero(model.slow), steps.copy()
+    for _ in range(_STEP_TRIES):
         trials = centre + np.diag(steps)
         tried = [index for index in waiting if model.allows(trials[index])]
         calls = zip(tried, model.call(trials[tried]), strict=True)
         waiting = np.setdiff1d(waiting, [index for index, call in calls if call.products is not None])
         if not len(waiting):
-            return Region(model.slow, centre[model.slow], np.diag(steps[model.slow] ** 2)), _FIRST_REACH
-        steps[waiting] *= -0.6
+            return steps
+        steps[waiting] *= _STEP_BACK
     raise NotEmulable(f"it fails on both sides of its starting value of {model.names[waiting[0]]}")
 
 
@@ -146,11 +165,16 @@ def _best(model: SlowModel, calls: list[Call]) -> Call:
 def _choose(
     samples: Samples, emulator: LocalEmulator, calls: list[Call], fair: int, far: int, rng: np.random.Generator
 ) -> Indices:
-    """First fair samples. Then those farthest from any call, since errors that hide a tail would spoil no fair one."""
+    """The samples at which to call the theory: `fair` drawn by weight, and then the `far` farthest from any call.
+
+    The far ones are needed since errors that hide a tail would spoil no fair sample.
+    """
     points, weights = emulator.region.coordinates(samples.points), samples.weights
     chosen = rng.choice(len(points), fair, replace=len(points) < 10 * fair, p=weights / weights.sum()).tolist()
+    called = emulator.region.coordinates(np.array([call.point for call in calls]))
+    # Each sample's distance from the nearest call. It is zero where the theory is expected to fail.
     gaps = np.where(emulator.votes(samples.points) >= 0.5, np.inf, 0)
-    for point in [*emulator.region.coordinates(np.array([call.point for call in calls])), *points[chosen]]:
+    for point in [*called, *points[chosen]]:
         gaps = np.minimum(gaps, np.linalg.norm(points - point, axis=1))
     for _ in range(far):
         chosen.append(int(gaps.argmax()))
@@ -161,47 +185,45 @@ def _choose(
 def _verdict(
     model: SlowModel, samples: Samples, chosen: Indices, calls: list[Call], fair: int, region: Region
 ) -> Verdict | None:
-    """None if the theory failed at every fair sample."""
+    """The test by the `calls` at the `chosen` samples, of which the first are `fair`. None if all of those failed."""
+    posterior = EmulatedPosterior(
+        model.names, samples.points, samples.weights, _log_p(model, samples.rows), samples.rows[:, model.derived]
+    )
     real = np.array([call.row for call in calls])
-    errors = -2 * (_log_p(model, real) - _log_p(model, samples.rows[chosen]))
-    worked, is_fair = np.isfinite(errors), np.arange(len(calls)) < fair
-    if not (used := worked & is_fair).any():
-        return None
-    table = np.column_stack([samples.points, samples.rows[:, model.derived]])
-    mean = np.average(table, axis=0, weights=samples.weights)
-    sigma = np.sqrt(np.average((table - mean) ** 2, axis=0, weights=samples.weights)) + 1e-6 * np.abs(mean) + 1e-300
-    count = len(model.names)
-    derived = np.nan_to_num((real[used][:, model.derived] - table[chosen[used], count:]) / sigma[count:])
-    # A call stands for the samples that are nearer to it than to any other.
-    nearest = KDTree(region.coordinates(np.array([call.point for call in model.calls]))).query
-    places, owners = (nearest(region.coordinates(points))[1] for points in (samples.points[chosen], samples.points))
-    shares = np.bincount(owners, samples.weights, len(model.calls))[places] / samples.weights.sum()
-    far = (errors * np.sqrt(np.minimum(shares / 0.01, 1)))[worked & ~is_fair]
-    return Verdict.of(errors[used], samples.points[chosen[used]] / sigma[:count], model.names, derived, far)
+    tail_shares = _posterior_shares(model.calls, samples, region, chosen[fair:])
+    return judge_emulator(posterior, chosen, _log_p(model, real), real[:, model.derived], tail_shares)
+
+
+def _posterior_shares(calls: list[Call], samples: Samples, region: Region, called: Indices) -> Array:
+    """For each of the `called` samples, the share of the posterior that is nearer to its call than to any other."""
+    tree = KDTree(region.coordinates(np.array([call.point for call in calls])))
+    _, nearest_call = tree.query(region.coordinates(samples.points))
+    return np.bincount(nearest_call, samples.weights, len(calls))[nearest_call[called]] / samples.weights.sum()
 
 
 def _find_edge(model: SlowModel, samples: Samples, region: Region, rng: np.random.Generator) -> bool:
-    """Call the theory where the edge of its failures is most in doubt. Returns whether that edge was already known."""
+    """Call the theory where the edge of its failures is most in doubt. Returns whether that edge is now known."""
     points, weights = region.coordinates(samples.points), samples.weights
-    for attempt in range(40):
-        if (boundary := boundary_of(model.calls, region, rng)) is None:
+    for attempt in range(_EDGE_ROUNDS):
+        boundary = boundary_of(model.calls, region, rng)
+        if boundary is None:
             return True
         votes = boundary.votes(points)
-        doubts = weights * np.minimum(votes, 1 - votes)
-        if doubts.sum() < _MOST_DOUBT * (weights @ votes) or len(model.calls) > MOST_CALLS - 2 * TEST_SAMPLES:
-            return bool(
-                doubts.sum() < _MOST_DOUBT * (weights @ votes) and weights @ votes > weights.sum() / 2 * (attempt > 0)
-            )
-        chances = doubts * np.minimum(votes, 1 - votes) ** 3
-        model.call(
-            samples.points[
-                rng.choice(len(points), min(4, int(np.count_nonzero(chances))), False, chances / chances.sum())
-            ]
-        )
+        dissent = np.minimum(votes, 1 - votes)
+        doubts, working_mass = weights * dissent, weights @ votes
+        if doubts.sum() < _MOST_DOUBT * working_mass:
+            # If new calls have cut off most of the samples, the edge must be found again on those of the next round.
+            return attempt == 0 or bool(working_mass > weights.sum() / 2)
+        if len(model.calls) > MOST_CALLS - 2 * TEST_SAMPLES:
+            return False
+        chances = doubts * dissent**3
+        count = min(_EDGE_CALLS, int(np.count_nonzero(chances)))
+        model.call(samples.points[rng.choice(len(points), count, replace=False, p=chances / chances.sum())])
     return False
 
 
 def _why_not(verdict: Verdict | None, is_sound: bool, calls: int) -> str:
+    """Why the samples cannot be trusted, once no more calls will be made."""
     if verdict is None or not is_sound:
         return f"{calls} calls of the theory did not settle where the posterior is, or where the theory fails"
     return f"the emulator failed its test after {calls} calls of the theory, which may have a jump or be noisy"

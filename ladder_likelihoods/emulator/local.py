@@ -8,10 +8,13 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Indices, Mask
 from ladder_likelihoods.emulator.boundary import Boundary
-from ladder_likelihoods.emulator.surrogate import Surrogate, quadratic_misses
+from ladder_likelihoods.emulator.encoding import Transform
+from ladder_likelihoods.emulator.surrogate import Surrogate, quadratic_hold_out_errors
+from ladder_likelihoods.moments import weighted_covariance
 
 FENCE = 12.0  # in sigma of the region. Past it a surrogate would be guessing.
 _NEAR = 8.0  # in the same, for the calls that are fitted
+_JITTER = 1e-10  # as a share of each variance. It keeps a thin region's covariance positive definite.
 
 
 class Call(NamedTuple):
@@ -32,68 +35,89 @@ class Region:
 
     @classmethod
     def of(cls, slow: Mask, points: Array, weights: Array) -> "Region":
-        covariance = np.atleast_2d(np.cov(points[:, slow].T, aweights=weights, bias=True))
-        return cls(slow, np.average(points[:, slow], axis=0, weights=weights), covariance)
+        """The region of weighted samples, each a row of all the sampled parameters."""
+        values = points[:, slow]
+        return cls(slow, np.average(values, axis=0, weights=weights), weighted_covariance(values, weights))
 
     def widened(self, other: "Region", share: float) -> "Region":
-        """With this share of the other's covariance added."""
+        """This region, with a `share` of the other's covariance added."""
         return Region(self.slow, self.centre, self.covariance + share * other.covariance)
 
     def coordinates(self, points: Array) -> Array:
+        """From rows of all the sampled parameters to rows of the slow ones, centred and whitened."""
         return (points[:, self.slow] - self.centre) @ self._whitening.T
 
     def radius(self, points: Array) -> Array:
+        """Each point's Mahalanobis distance from the centre, in sigma."""
         return np.linalg.norm(self.coordinates(points), axis=1)
 
     @cached_property
     def _whitening(self) -> Array:
-        return np.linalg.inv(np.linalg.cholesky(self.covariance + np.diag(1e-10 * self.covariance.diagonal())))
+        return np.linalg.inv(np.linalg.cholesky(self.covariance + np.diag(_JITTER * self.covariance.diagonal())))
 
 
 @dataclass(frozen=True)
 class LocalEmulator:
-    """`logarithmic` marks the products of which the surrogate gives the logarithm."""
+    """A theory's vector of products as a function of the sampled parameters, and the edge of where the theory works."""
 
     region: Region
     surrogate: Surrogate
-    logarithmic: Mask
+    transform: Transform
     boundary: Boundary | None
 
     @classmethod
     def of(cls, calls: list[Call], region: Region, quantities: Indices, rng: np.random.Generator) -> "LocalEmulator":
-        """Each quantity is taken as it is or by its logarithm, whichever a quadratic predicts better."""
-        worked = [call for call in calls if call.products is not None]
-        design = region.coordinates(np.array([call.point for call in worked]))
-        radii, size = np.linalg.norm(design, axis=1), design.shape[1]
-        near = radii <= max(_NEAR, np.sort(radii)[min(size, len(radii) - 1)])
-        design, outputs = design[near], np.array([call.products for call in worked])[near]
-        outputs = np.where(np.isfinite(outputs).all(axis=0), outputs, 0)  # as at l = 0
-        positive, zero = (outputs > 0).all(axis=0), ~outputs.any(axis=0)
-        logs = np.log(np.where(positive, outputs, 1))
-        logarithmic = np.bincount(quantities, ~(positive | zero)) == 0
-        if len(design) > 2 * (size + 1):
-            scales = np.where(positive, outputs.mean(axis=0), np.inf)
-            plain, logged = (
-                np.bincount(quantities, quadratic_misses(design, each)) for each in (outputs / scales, logs)
-            )
-            logarithmic &= logged < plain
-        outputs = np.where(logarithmic := logarithmic[quantities] & positive, logs, outputs)
+        """Fit the calls near the `region`. `quantities` is that of the products' `Layout`."""
+        design, products = _nearby(calls, region)
+        products = np.where(np.isfinite(products).all(axis=0), products, 0)  # as at l = 0
+        transform = _best_transform(design, products, quantities)
+        outputs = transform.forward(products)
         # Each quantity counts alike, whatever its units and however many numbers it has.
         tolerances = np.sqrt(np.bincount(quantities, outputs.var(axis=0)))[quantities] + 1e-300
-        surrogate = Surrogate.of(design, outputs, tolerances, np.zeros_like(quantities), workers=1, alike=True)
-        return cls(region, surrogate, logarithmic, boundary_of(calls, region, rng))
+        surrogate = Surrogate.of(design, outputs, tolerances, groups=np.zeros_like(quantities), whitened=True)
+        return cls(region, surrogate, transform, boundary_of(calls, region, rng))
 
     def __call__(self, point: Array) -> Array:
-        outputs = self.surrogate(self.region.coordinates(point[None])[0])
-        return np.exp(outputs, where=self.logarithmic, out=outputs)
+        """The vector of products at one point of all the sampled parameters."""
+        return self.transform.invert(self.surrogate(self.region.coordinates(point[None])[0]))
 
     def votes(self, points: Array) -> Array:
         """How sure it is, from 0 to 1, that the theory works at each point."""
-        return self.boundary.votes(self.region.coordinates(points)) if self.boundary else np.ones(len(points))
+        if self.boundary is None:
+            return np.ones(len(points))
+        return self.boundary.votes(self.region.coordinates(points))
 
 
 def boundary_of(calls: list[Call], region: Region, rng: np.random.Generator) -> Boundary | None:
-    """None if the theory has failed nowhere near."""
+    """The edge between the calls that worked and those that failed. None unless both kinds lie within the FENCE."""
     points = region.coordinates(np.array([call.point for call in calls]))
-    works, near = np.array([call.products is not None for call in calls]), np.linalg.norm(points, axis=1) < FENCE
-    return Boundary.of(points[near], works[near], rng) if works[near].any() and not works[near].all() else None
+    is_near = np.linalg.norm(points, axis=1) < FENCE
+    works = np.array([call.products is not None for call in calls])[is_near]
+    if works.all() or not works.any():
+        return None
+    return Boundary.of(points[is_near], works, rng)
+
+
+def _nearby(calls: list[Call], region: Region) -> tuple[Array, Array]:
+    """The coordinates and products of the calls that worked near the region; or of the nearest that can fix a plane."""
+    worked = [call for call in calls if call.products is not None]
+    design = region.coordinates(np.array([call.point for call in worked]))
+    radii = np.linalg.norm(design, axis=1)
+    radius_for_a_plane = np.sort(radii)[min(design.shape[1], len(radii) - 1)]
+    is_near = radii <= max(_NEAR, radius_for_a_plane)
+    return design[is_near], np.array([call.products for call in worked])[is_near]
+
+
+def _best_transform(design: Array, products: Array, quantities: Indices) -> Transform:
+    """The logarithm of each positive quantity, unless a quadratic predicts the quantity itself better."""
+    is_positive, is_zero = np.all(products > 0, axis=0), ~products.any(axis=0)
+    takes_logarithm = np.bincount(quantities, ~(is_positive | is_zero)) == 0
+    can_compare = len(design) > 2 * (design.shape[1] + 1)
+    if can_compare:
+        # As shares of their means, the products have errors that compare with those of their logarithms.
+        shares = products / np.where(is_positive, products.mean(axis=0), np.inf)
+        logarithms = Transform(is_positive).forward(products)
+        plain_errors = np.bincount(quantities, quadratic_hold_out_errors(design, shares))
+        logarithmic_errors = np.bincount(quantities, quadratic_hold_out_errors(design, logarithms))
+        takes_logarithm &= logarithmic_errors < plain_errors
+    return Transform(takes_logarithm[quantities] & is_positive)

@@ -1,97 +1,157 @@
-"""A theory's products as three blocks of smooth numbers, and back.
+"""What a built emulator keeps of each run of its theory, as three blocks of smooth numbers.
 
-`Cl` holds ln D_l from l = 2 for each spectrum, but for te the ratio te / sqrt(tt ee). `Pk` holds ln P on a fixed
-grid. `scalars` holds the derived parameters and the background's. In these, A_s and tau act almost linearly.
+A *run* maps names to products: the scalars; each spectrum as D_l in muK^2 from l = 0; each kind of P(k), in Mpc^3 on
+the configuration's grid; and, if the theory has a background, `check`, with its H and D_A at CHECK_Z.
+
+The block `scalars` holds the derived parameters and the background's. `Cl` holds ln D_l from l = 2 for each spectrum,
+but for te the ratio te / sqrt(tt ee). `Pk` holds ln P. In these, A_s and tau act almost linearly.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.interpolate import CubicSpline
 
 from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.constants import CMB_TEMPERATURE
 from ladder_likelihoods.cosmology.expansion import Cosmology
 from ladder_likelihoods.emulator.config import Config
+from ladder_likelihoods.emulator.encoding import Encoding
+from ladder_likelihoods.emulator.products import Layout
+
+Run = Mapping[str, Any]
 
 BACKGROUND = ("H0", "ombh2", "omch2", "w", "wa", "omk", "mnu", "nnu")
 # Where the build compares our background with the theory's.
 CHECK_Z = np.array([0.1, 0.5, 1.0, 2.5, 8.0, 1100.0])
 
+_FIRST_ELL = 2
+_REIONISATION_ELL = 120  # the multipoles below this have components of their own
+_LENSING_SPECTRA = ("bb", "pp")
+
+# The errors of a demanding experiment. Cosmic variance is this factor over 2l + 1, in ln D_l or te / sqrt(tt ee).
+_COSMIC_VARIANCE = {"tt": 2, "ee": 2, "te": 1}
+_CURVE_ERROR = 0.01  # r.m.s. over bb, pp or P(k), as a share
+_SCALAR_ERROR = 3e-4  # as a share
+
 
 def scalar_names(config: Config) -> list[str]:
+    """The names of the numbers in the block `scalars`, in its order."""
     return list(dict.fromkeys([*BACKGROUND, "TCMB", *config.derived]))
 
 
 def cosmology_of(scalars: Mapping[str, float]) -> Cosmology:
-    return Cosmology(scalars["H0"], scalars["ombh2"] + scalars["omch2"], *(scalars[name] for name in BACKGROUND[3:]))  # type: ignore[arg-type]
+    """Our own background for these values of BACKGROUND."""
+    return Cosmology(
+        H0=scalars["H0"],
+        ombch2=scalars["ombh2"] + scalars["omch2"],
+        w=scalars["w"],
+        wa=scalars["wa"],
+        omk=scalars["omk"],
+        mnu=scalars["mnu"],
+        nnu=scalars["nnu"],
+    )
 
 
-def encode(config: Config, run: Mapping[str, Any]) -> dict[str, Array]:
-    """The blocks of one run, whose spectra are D_l in muK^2 from l = 0."""
-    blocks = {"scalars": np.array([run[name] for name in scalar_names(config)], dtype=float)}
+def run_layout(config: Config) -> Layout:
+    """The layout of a whole run, to keep it as one row of numbers. A run with no `check` gets one of NaN."""
+    spectra = dict.fromkeys(config.spectra, np.zeros(config.lmax + 1))
+    check = {"check": np.zeros((2, len(CHECK_Z)))}
+    return Layout.of(_example_scalars(config) | spectra | _example_power(config) | check, optional=["check"])
+
+
+def block_encodings(config: Config) -> dict[str, Encoding]:
+    """The encoding of each block that this configuration has, by the block's name."""
+    encodings = {"scalars": Encoding.of(_example_scalars(config))}
     if config.spectra:
-        parts = (
-            run[name][2:] / np.sqrt(run["tt"][2:] * run["ee"][2:]) if name == "te" else np.log(run[name][2:])
-            for name in config.spectra
-        )
-        blocks["Cl"] = np.concatenate(list(parts))
+        encodings["Cl"] = spectra_encoding(config.spectra, config.lmax)
     if config.power_kinds:
-        blocks["Pk"] = np.log([run[kind] for kind in config.power_kinds]).ravel()
-    return blocks
+        encodings["Pk"] = Encoding.of(_example_power(config), logarithmic=config.power_kinds)
+    return encodings
 
 
-def decode_spectra(names: tuple[str, ...], values: Array) -> dict[str, Array]:
-    """D_l from l = 0, from the leading rows of the block."""
-    table = np.zeros((len(names), len(values) // len(names) + 2))
-    spectra = dict(zip(names, table, strict=True))
-    for (name, spectrum), row in zip(spectra.items(), values.reshape(len(names), -1), strict=True):
-        spectrum[2:] = row * np.sqrt(spectra["tt"][2:] * spectra["ee"][2:]) if name == "te" else np.exp(row)
-    return spectra
+def spectra_encoding(names: tuple[str, ...], lmax: int) -> Encoding:
+    """The encoding of D_l from l = 2. For the leading spectra of a configuration, it is the start of its block `Cl`."""
+    return Encoding.of(
+        dict.fromkeys(names, np.zeros(lmax + 1 - _FIRST_ELL)),
+        logarithmic=[name for name in names if name != "te"],
+        cross_spectra=[("te", "tt", "ee")] if "te" in names else [],
+    )
+
+
+def encode(config: Config, run: Run) -> dict[str, Array]:
+    """The blocks of one run, by name."""
+    products = {**run, **{name: run[name][_FIRST_ELL:] for name in config.spectra}}
+    return {name: encoding.encode(products) for name, encoding in block_encodings(config).items()}
 
 
 def groups(config: Config, block: str, size: int) -> Indices:
-    """Which outputs share components. Reionisation would swamp those of the peaks, and lensing has its own."""
-    if block == "Cl":
-        ell = np.arange(2, config.lmax + 1)
-        return np.concatenate([np.where(ell < 120, 0, 1 + (name in ("bb", "pp"))) for name in config.spectra])
-    return np.arange(size) * (block == "scalars")
+    """A label for each of a block's `size` outputs. Those with the same label share their principal components."""
+    if block == "scalars":
+        return np.arange(size)
+    if block == "Pk":
+        return np.zeros(size, dtype=int)
+    # The components of reionisation would swamp those of the peaks, and lensing has its own.
+    reionisation, peaks, lensing = range(3)
+    is_low = np.arange(_FIRST_ELL, config.lmax + 1) < _REIONISATION_ELL
+    return np.concatenate(
+        [np.where(is_low, reionisation, lensing if name in _LENSING_SPECTRA else peaks) for name in config.spectra]
+    )
 
 
 def tolerances(config: Config, block: str, mean: Array) -> Array:
-    """For each output, an error so large that all of them together are 1 sigma to a demanding experiment.
+    """For each output of a block, an error so large that all of them together are 1 sigma to a demanding experiment.
 
-    That is cosmic variance for tt, te and ee; 1% r.m.s. for bb, pp and P(k); and 0.03% for a scalar.
+    `mean` holds the outputs' means over the runs.
     """
-    if block == "Cl":
-        ell = np.arange(2, config.lmax + 1)
-        percent = np.full(len(ell), 0.01 * np.sqrt(len(ell)))
-        variance = {"tt": 2, "ee": 2, "te": 1}
-        return np.concatenate(
-            [np.sqrt(variance[name] / (2 * ell + 1)) if name in variance else percent for name in config.spectra]
-        )
-    return np.full(len(mean), 0.01 * np.sqrt(len(mean))) if block == "Pk" else 3e-4 * np.where(mean, np.abs(mean), 1)
-
-
-def at_redshifts(z: ArrayLike, rows: Array, wanted: ArrayLike) -> Array:
-    """Rows of ln P at other redshifts, by a spline in ln(1+z)."""
-    order = np.argsort(z)
-    return rows if len(order) == 1 else CubicSpline(np.log1p(z)[order], rows[order])(np.log1p(wanted))
+    if block == "scalars":
+        return _SCALAR_ERROR * np.where(mean, np.abs(mean), 1)
+    if block == "Pk":
+        return _curve_tolerances(len(mean))
+    ell = np.arange(_FIRST_ELL, config.lmax + 1)
+    return np.concatenate(
+        [
+            np.sqrt(_COSMIC_VARIANCE[name] / (2 * ell + 1)) if name in _COSMIC_VARIANCE else _curve_tolerances(len(ell))
+            for name in config.spectra
+        ]
+    )
 
 
 def in_units(spectra: dict[str, Array], ell_factor: bool, units: str, temperature: float) -> dict[str, Any]:
-    """Copies of the spectra, as CAMB gives them through Cobaya."""
-    kelvin = {
+    """From D_l in muK^2 from l = 2, new arrays from l = 0, as CAMB gives them through Cobaya's `get_Cl`.
+
+    `ell_factor` and `units` are that method's arguments, and `temperature` is the CMB's, in K.
+    """
+    unit_temperatures = {
         "FIRASmuK2": 1e6 * CMB_TEMPERATURE,
         "FIRASK2": CMB_TEMPERATURE,
         "muK2": 1e6 * temperature,
         "K2": temperature,
         "1": 1,
     }
-    scale, ell = (kelvin[units] / kelvin["FIRASmuK2"]) ** 2, np.arange(len(next(iter(spectra.values()))))
-    factor = 1 if ell_factor else 2 * np.pi / np.maximum(ell * (ell + 1.0), 1)
-    lensing = 1 if ell_factor else factor**2 / (2 * np.pi)
-    scaled = {name: values * (lensing if name == "pp" else scale * factor) for name, values in spectra.items()}
-    return {"ell": ell, **scaled} | ({"et": scaled["te"]} if "te" in scaled else {})
+    scale = (unit_temperatures[units] / unit_temperatures["FIRASmuK2"]) ** 2
+    ell = np.arange(_FIRST_ELL + len(next(iter(spectra.values()))))
+    cmb_factor: float | Array = scale
+    lensing_factor: float | Array = 1.0
+    if not ell_factor:
+        to_cl = 2 * np.pi / (ell[_FIRST_ELL:] * (ell[_FIRST_ELL:] + 1.0))
+        cmb_factor, lensing_factor = scale * to_cl, to_cl**2 / (2 * np.pi)
+    found: dict[str, Any] = {"ell": ell}
+    for name, values in spectra.items():
+        found[name] = np.zeros(len(ell))
+        np.multiply(values, lensing_factor if name == "pp" else cmb_factor, out=found[name][_FIRST_ELL:])
+    if "te" in found:
+        found["et"] = found["te"]
+    return found
+
+
+def _example_scalars(config: Config) -> dict[str, Any]:
+    return dict.fromkeys(scalar_names(config), 0.0)
+
+
+def _example_power(config: Config) -> dict[str, Any]:
+    return {kind: np.zeros((len(config.power_z), len(config.k))) for kind in config.power_kinds}
+
+
+def _curve_tolerances(size: int) -> Array:
+    return np.full(size, _CURVE_ERROR * np.sqrt(size))

@@ -1,16 +1,15 @@
-"""Whatever numbers a theory computed, in nested dicts, tuples and lists, as one vector and back."""
+"""A theory's products, in nested dicts, tuples and lists, as one vector and back."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from ladder_likelihoods.arrays import Array, Indices
-from ladder_likelihoods.emulator.outputs import at_redshifts
+from ladder_likelihoods.emulator.power import regrid_power
 
 _FEW_COLUMNS = 8  # a table with no more holds several quantities, as CAMB's of the spectra does
 
@@ -19,85 +18,83 @@ class NotEmulable(Exception):
     """The message completes 'The theory cannot be emulated, since'."""
 
 
-class _Numbers(NamedTuple):
-    start: int
+class _Slot(NamedTuple):
+    """Where one array, or one real number, lies in the vector."""
+
+    place: slice
     shape: tuple[int, ...]
 
-    @property
-    def place(self) -> slice:
-        return slice(self.start, self.start + math.prod(self.shape))
 
-
-class _Power(NamedTuple):
-    """A Boltzmann code chooses a new grid for each P(k), so each is interpolated to that of the first."""
+class _PowerSlot(NamedTuple):
+    """A Boltzmann code chooses a new grid for each P(k), so each is interpolated to this one."""
 
     k: Array
     z: Array
-    values: _Numbers
+    values: _Slot
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`tree` is the first products, with their place in the vector for each array and each real number.
+    """The place in one vector of each real number among a theory's products.
 
-    Whole numbers and text stay as they were. Other objects are left out, which serves if no likelihood asks for them.
+    `tree` is an example of the products, with a slot in place of each array and each real number. Whole numbers and
+    text stay as they were. Other objects are left out, which serves if no likelihood asks for them.
     """
 
     tree: Any
     size: int
+    defaults: Mapping[Any, Any]  # for the products that may be absent
 
     @classmethod
-    def of(cls, products: Mapping[Any, Any]) -> "Layout":
+    def of(cls, products: Mapping[Any, Any], optional: Collection[Any] = ()) -> "Layout":
+        """The layout of all products shaped like these. The arrays named in `optional` are NaN when absent."""
         size = 0
 
-        def numbers(value: Any) -> _Numbers:
+        def next_slot(value: Any) -> _Slot:
             nonlocal size
-            size += np.size(value)
-            return _Numbers(size - np.size(value), np.shape(value))
+            start, size = size, size + np.size(value)
+            return _Slot(slice(start, size), np.shape(value))
 
         def branch(value: Any, key: Any = None) -> Any:
             if isinstance(key, tuple) and key[:1] == ("Pk_grid",):
-                return _Power(value[0], value[1], numbers(value[2]))
+                return _PowerSlot(value[0], value[1], next_slot(value[2]))
             if isinstance(value, Mapping):
                 return {name: branch(part, name) for name, part in value.items() if _is_plain(part)}
             if isinstance(value, tuple | list):
                 return _like(value, [branch(part) if _is_plain(part) else None for part in value])
-            is_real = isinstance(value, float | np.floating | np.ndarray) and np.asarray(value).dtype.kind == "f"
-            return numbers(value) if is_real else value
+            return next_slot(value) if _is_real(value) else value
 
         tree = branch(products)
-        return cls(tree, size)
+        return cls(tree, size, {name: np.full(np.shape(products[name]), np.nan) for name in optional})
 
     def vector(self, products: Mapping[Any, Any]) -> Array:
+        """The numbers of these products. Raises `NotEmulable` if they are not shaped like the example."""
         vector = np.empty(self.size)
         try:
-            for numbers, value in _leaves(self.tree, products):
-                if np.shape(value) != numbers.shape:
+            for slot, value in _slots_and_values(self.tree, {**self.defaults, **products}):
+                if np.shape(value) != slot.shape:
                     raise ValueError
-                vector[numbers.place] = np.ravel(value)
+                vector[slot.place] = np.ravel(value)
         except (KeyError, IndexError, TypeError, ValueError):
             raise NotEmulable("its products change their shape with the parameters") from None
         return vector
 
     def products(self, vector: Array) -> Any:
-        def branch(tree: Any) -> Any:
-            if isinstance(tree, _Numbers):
-                return vector[tree.place].reshape(tree.shape) if tree.shape else float(vector[tree.start])
-            if isinstance(tree, _Power):
-                return tree.k, tree.z, branch(tree.values)
-            if isinstance(tree, dict):
-                return {name: branch(part) for name, part in tree.items()}
-            return _like(tree, list(map(branch, tree))) if isinstance(tree, tuple | list) else tree
+        """The inverse of `vector`. The arrays that it returns are views of the one that it is given."""
+        return _filled(self.tree, vector)
 
-        return branch(self.tree)
+    def place(self, name: Any) -> slice:
+        """Where the array or number with this name, at the top level of the products, lies in the vector."""
+        return self.tree[name].place
 
     @cached_property
     def quantities(self) -> Indices:
-        """For each number, the quantity that it is of: one spectrum, one distance at all its redshifts, one scalar."""
+        """For each number, the index of its quantity: one spectrum, one distance at all its redshifts, one scalar."""
         starts = np.empty(self.size, dtype=int)
-        for numbers, _ in _leaves(self.tree, self.products(np.ones(self.size))):
-            columns = numbers.shape[-1] if len(numbers.shape) == 2 and numbers.shape[-1] <= _FEW_COLUMNS else 1
-            starts[numbers.place] = numbers.start + np.arange(numbers.place.stop - numbers.start) % max(columns, 1)
+        for slot, _ in _slots_and_values(self.tree, self.products(np.ones(self.size))):
+            is_narrow_table = len(slot.shape) == 2 and 0 < slot.shape[1] <= _FEW_COLUMNS
+            columns = slot.shape[1] if is_narrow_table else 1
+            starts[slot.place] = slot.place.start + np.arange(math.prod(slot.shape)) % columns
         return np.unique(starts, return_inverse=True)[1]
 
 
@@ -105,22 +102,38 @@ def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, Mapping | tuple | list | np.ndarray | np.generic | float | int | str)
 
 
+def _is_real(value: Any) -> bool:
+    return isinstance(value, float | np.floating | np.ndarray) and np.asarray(value).dtype.kind == "f"
+
+
 def _like(original: Any, parts: list[Any]) -> Any:
+    """`parts` as the same kind of list, tuple or named tuple as `original`."""
     return original._make(parts) if hasattr(original, "_make") else type(original)(parts)
 
 
-def _leaves(tree: Any, products: Any) -> Iterator[tuple[_Numbers, Any]]:
-    if isinstance(tree, _Numbers):
+def _filled(tree: Any, vector: Array) -> Any:
+    """The tree with its numbers from `vector` in place of each slot."""
+    if isinstance(tree, _Slot):
+        return vector[tree.place].reshape(tree.shape) if tree.shape else float(vector[tree.place.start])
+    if isinstance(tree, dict):
+        return {name: _filled(part, vector) for name, part in tree.items()}
+    if isinstance(tree, _PowerSlot):
+        return tree.k, tree.z, _filled(tree.values, vector)
+    if isinstance(tree, tuple | list):
+        return _like(tree, [_filled(part, vector) for part in tree])
+    return tree
+
+
+def _slots_and_values(tree: Any, products: Any) -> Iterator[tuple[_Slot, Any]]:
+    """Each slot of the tree, with what `products` hold in its place."""
+    if isinstance(tree, _Slot):
         yield tree, products
-    elif isinstance(tree, _Power):
+    elif isinstance(tree, _PowerSlot):
         k, z, power = products
-        is_positive = (power > 0).all()
-        table = CubicSpline(np.log(k), np.log(power) if is_positive else power, axis=1)(np.log(tree.k))
-        table = table if np.array_equal(z, tree.z) else at_redshifts(z, table, tree.z)
-        yield tree.values, np.exp(table) if is_positive else table
+        yield tree.values, regrid_power(k, z, power, tree.k, tree.z)
     elif isinstance(tree, dict):
         for name, part in tree.items():
-            yield from _leaves(part, products[name])
+            yield from _slots_and_values(part, products[name])
     elif isinstance(tree, tuple | list):
         for part, value in zip(tree, products, strict=True):
-            yield from _leaves(part, value)
+            yield from _slots_and_values(part, value)

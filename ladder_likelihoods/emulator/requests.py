@@ -12,10 +12,11 @@ from ladder_likelihoods.errors import InputError
 _REBUILD = "Build one that has it, with `ladder emulate`."
 # A spline through redshifts this close, in ln(1+z), keeps P(k) within 0.5%.
 _WIDEST_GAP = 0.16
+_FEWEST_REDSHIFTS = 4  # for a cubic spline
 
 
 def spectra_needed(config: Config, request: Mapping[str, int]) -> tuple[str, ...]:
-    """The leading spectra of the emulator that cover a requirement of C_l."""
+    """The leading spectra of the emulator that cover Cobaya's requirement of C_l. Refuses one that it cannot meet."""
     wanted = {name.lower().replace("et", "te"): lmax for name, lmax in request.items()}
     for name, lmax in wanted.items():
         if name not in config.spectra:
@@ -30,13 +31,11 @@ def spectra_needed(config: Config, request: Mapping[str, int]) -> tuple[str, ...
 
 
 def require_power(config: Config, request: Mapping[str, Any], z: Array, kinds: tuple[str, ...]) -> None:
+    """Refuse Cobaya's requirement of P(k), at redshifts `z` and of these `kinds`, unless the emulator can meet it."""
     if lacking := set(kinds) - set(config.power_kinds):
         raise InputError(f"The emulator has no {lacking.pop()} P(k). {_REBUILD}")
-    if (
-        (np.ravel(request.get("vars_pairs") or "delta_tot") != "delta_tot").any()
-        or request.get("hubble_units")
-        or request.get("k_hunit")
-    ):
+    is_total_matter = (np.ravel(request.get("vars_pairs") or "delta_tot") == "delta_tot").all()
+    if not is_total_matter or request.get("hubble_units") or request.get("k_hunit"):
         raise InputError("The emulator holds P(k) only for total matter, delta_tot, and only in units of Mpc.")
     if request.get("k_max", 0) > config.k_max:
         raise InputError(
@@ -46,13 +45,14 @@ def require_power(config: Config, request: Mapping[str, Any], z: Array, kinds: t
 
 
 def require_power_redshifts(config: Config, z: Array) -> None:
+    """Refuse redshifts at which the emulator neither holds P(k) nor can interpolate it."""
     known = np.array(config.power_z)
-    dense = len(known) >= 4 and np.diff(np.log1p(known)).max() <= _WIDEST_GAP
-    held = (z >= known[0]) & (z <= known[-1]) if dense else np.isclose(z[:, None], known).any(axis=1)
+    can_interpolate = len(known) >= _FEWEST_REDSHIFTS and np.diff(np.log1p(known)).max() <= _WIDEST_GAP
+    if can_interpolate:
+        held = (z >= known[0]) & (z <= known[-1])
+        where = f"from z = {known[0]:g} to {known[-1]:g}"
+    else:
+        held = np.isclose(z[:, None], known).any(axis=1)
+        where = f"only at z = {', '.join(f'{at:g}' for at in known)}"
     if not held.all():
-        where = (
-            f"from z = {known[0]:g} to {known[-1]:g}"
-            if dense
-            else f"only at z = {', '.join(f'{at:g}' for at in known)}"
-        )
         raise InputError(f"P(k) is wanted at z = {z[~held][0]:g}, but the emulator has it {where}. {_REBUILD}")

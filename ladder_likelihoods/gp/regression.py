@@ -1,34 +1,18 @@
 """Regression with a polynomial mean whose coefficients are marginalised (Rasmussen & Williams 2006, section 2.7)."""
 
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize
 
-from ladder_likelihoods.arrays import Array, Indices, finite_array
+from ladder_likelihoods.arrays import Array, finite_array
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.gp.kernels import Kernel
+from ladder_likelihoods.polynomials import monomials
 
 # As a share of the kernel's variance. It keeps the covariance of exact data positive definite.
 _JITTER = 1e-12
-
-
-@cache
-def monomial_powers(dimensions: int, degree: int) -> Indices:
-    """One row of exponents for each term of a polynomial."""
-    terms = combinations_with_replacement(range(dimensions + 1), degree)
-    return np.array([np.bincount(np.array(term, dtype=int), minlength=dimensions + 1)[1:] for term in terms])
-
-
-def monomials(x: Array, degree: int, order: int = 0) -> Array:
-    """The terms of the mean at rows of points; in one dimension, or a derivative of them."""
-    powers = monomial_powers(x.shape[1], degree)
-    factors = np.prod([powers[:, 0] - step for step in range(order)], axis=0)
-    table = x[:, :, None] ** np.arange(degree + 1)
-    return factors * table[:, np.arange(x.shape[1]), np.maximum(powers - order, 0)].prod(axis=2)
 
 
 @dataclass(frozen=True)

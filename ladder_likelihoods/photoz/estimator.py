@@ -9,12 +9,12 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Indices, Mask
 from ladder_likelihoods.gp.ranges import LEAST_NUGGET, fit_ranges
-from ladder_likelihoods.gp.regression import monomials
 from ladder_likelihoods.gp.sparse import NEIGHBOURS, SparseProcess
 from ladder_likelihoods.photoz.distribution import Redshifts
 from ladder_likelihoods.photoz.gaps import DONORS, Donors
 from ladder_likelihoods.photoz.inputs import Inputs, log_errors
 from ladder_likelihoods.photoz.noise import FREEDOM, Noise, latent_variance, typical_size
+from ladder_likelihoods.polynomials import monomials
 
 _ROUNDS = 2  # the first finds the noise, and the second weighs the galaxies by it
 _BLOCK = 4096

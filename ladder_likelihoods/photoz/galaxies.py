@@ -13,7 +13,7 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.datasets.io.table import Table, columns_option
 from ladder_likelihoods.datasets.io.table_files import memory_table, read_table
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.photoz.headings import ANY_BAND, Band, band_name, errors_of, named_like_bands
+from ladder_likelihoods.photoz.headings import ANY_BAND, BandHeadings, band_name, errors_of, named_like_bands
 
 MOST_BANDS = 60
 _REDSHIFT = ("redshift", "z_spec", "spec_z", "z_true", "true_z", "redshift_true", "true_redshift", "zsp", "zs")
@@ -29,7 +29,7 @@ class Galaxies:
     """`magnitudes` and `errors` have a column for each of the `bands`, with NaN where it is not detected."""
 
     table: Table
-    bands: Mapping[str, Band]
+    bands: Mapping[str, BandHeadings]
     magnitudes: Array
     errors: Array
     unused: Sequence[str]  # headings that could be taken for bands, and were not
@@ -108,10 +108,10 @@ def read_galaxies(source: Any, columns: Any = None, model_bands: Mapping[str, bo
     return Galaxies(table, bands, magnitudes, errors, unused)
 
 
-def _own_bands(table: Table, chosen: dict[str, str], named: list[str]) -> dict[str, Band]:
+def _own_bands(table: Table, chosen: dict[str, str], named: list[str]) -> dict[str, BandHeadings]:
     """The chosen bands. Or else the columns that are named like bands and hold magnitudes, with errors if any has."""
     if chosen:
-        bands = {name: Band(heading, _error(table, name, heading)) for name, heading in chosen.items()}
+        bands = {name: BandHeadings(heading, _error(table, name, heading)) for name, heading in chosen.items()}
     else:
         headings = [heading for heading in named if _holds_magnitudes(_lenient(table, heading))]
         names = list(map(band_name, headings))
@@ -130,7 +130,9 @@ def _own_bands(table: Table, chosen: dict[str, str], named: list[str]) -> dict[s
     return bands
 
 
-def _bands_of(table: Table, chosen: dict[str, str], named: list[str], wanted: Mapping[str, bool]) -> dict[str, Band]:
+def _bands_of(
+    table: Table, chosen: dict[str, str], named: list[str], wanted: Mapping[str, bool]
+) -> dict[str, BandHeadings]:
     free = [heading for heading in table.headings if heading not in table.chosen.values()]
     found = set(map(band_name, free))
     if lacking := [name for name in wanted if name not in chosen and band_name(name) not in found]:
@@ -143,7 +145,7 @@ def _bands_of(table: Table, chosen: dict[str, str], named: list[str], wanted: Ma
     bands = {}
     for name, needs_error in wanted.items():
         heading = chosen.get(name) or _heading(table, name, free)
-        bands[name] = Band(heading, _error(table, name, heading) if needs_error else None)
+        bands[name] = BandHeadings(heading, _error(table, name, heading) if needs_error else None)
         if needs_error and not bands[name].error:
             raise InputError(
                 f"The model was trained with errors in the band {name}, and {table.source} has none. Name their "
@@ -152,9 +154,9 @@ def _bands_of(table: Table, chosen: dict[str, str], named: list[str], wanted: Ma
     return bands
 
 
-def _band(table: Table, name: str, headings: list[str]) -> Band:
+def _band(table: Table, name: str, headings: list[str]) -> BandHeadings:
     heading = _heading(table, name, headings)
-    return Band(heading, _error(table, name, heading))
+    return BandHeadings(heading, _error(table, name, heading))
 
 
 def _heading(table: Table, name: str, headings: list[str]) -> str:
@@ -209,7 +211,7 @@ def _require_magnitude_unit(table: Table, heading: str) -> None:
         raise InputError(f"{table.source}: '{heading}' is marked '{said}'. Convert it to magnitudes.")
 
 
-def _require_photometry(table: Table, name: str, band: Band, magnitudes: Array, errors: Array) -> None:
+def _require_photometry(table: Table, name: str, band: BandHeadings, magnitudes: Array, errors: Array) -> None:
     """A whole column of another quantity must not pass for non-detections."""
     measured = _unflagged(magnitudes[~(errors >= _LARGEST_ERROR)])
     if len(measured) and not _holds_magnitudes(measured):

@@ -13,7 +13,7 @@ _NOT_A_BAND = r"flux|lim|abs|depth|rest|extinct|snr|flag|phot|spec|true|radius|(
 ANY_BAND = rf"(?i)mag\w|\wmag|(?:^|[\W_])(?:{_FILTER})(?:[\W_]|$)"
 
 
-class Band(NamedTuple):
+class BandHeadings(NamedTuple):
     """The headings of a band's magnitude and of its error, if it has one."""
 
     magnitude: str
