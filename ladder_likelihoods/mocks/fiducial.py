@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 from ladder_likelihoods.arrays import Array, Mask, finite_number
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.cosmology import neutrinos, recombination
-from ladder_likelihoods.cosmology.expansion import Cosmology, Expansion, transverse_distance
+from ladder_likelihoods.cosmology.expansion import Cosmology, ExpansionSolver, transverse_distance
 from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.datasets.bao import read_bao
@@ -143,7 +143,7 @@ def _sound_horizon(cosmology: Cosmology, ombh2: float) -> float:
 
 def _solved(cosmology: Cosmology, hubble_z: Array, distance_z: Array) -> tuple[Array, Array]:
     with np.errstate(over="ignore", invalid="ignore"):
-        solution = Expansion(hubble_z, distance_z).solve(cosmology)
+        solution = ExpansionSolver(hubble_z, distance_z).solve(cosmology)
     if solution is None or not np.isfinite(solution[0]).all():
         raise InputError(f"This cosmology has no past that reaches z = {hubble_z.max():.4g}. Correct its parameters.")
     return solution

@@ -1,11 +1,14 @@
 """Building an emulator from its configuration, and the report of its hold-out test."""
 
 import json
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
 from ladder_likelihoods import __version__
@@ -84,7 +87,11 @@ def emulate(config: Config, folder: Path, workers: int, progress: bool) -> Build
         for part in (range(config.runs), range(config.runs, len(points)))
     )
     provenance = {"theory_versions": versions, "package_version": __version__, "failed_points": failures}
-    return Build(*build_emulator(config, design, held_out, provenance, workers))
+    return Build(*build_emulator(config, design, held_out, provenance, partial(_spread, workers)))
+
+
+def _spread(workers: int, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    return Parallel(workers)(map(delayed(function), items))
 
 
 def hold_out_table(build: Build) -> TextTable:

@@ -9,7 +9,7 @@ import numpy as np
 from ladder_likelihoods.adapter import internals
 from ladder_likelihoods.adapter.advice import advising, building
 from ladder_likelihoods.emulator.config import Config
-from ladder_likelihoods.emulator.verdict import TEST_SAMPLES, TOLERANCE, Verdict
+from ladder_likelihoods.emulator.verdict import TEST_SAMPLES, TOLERANCE, EmulatedPosterior, judge_emulator
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.inference.evaluation import AcrossCores, rows_at
 from ladder_likelihoods.inference.posterior import solve
@@ -34,7 +34,7 @@ def verdict_on(config: Config, file: Path) -> str:
     try:
         emulated = model_with(config, {"ladder_likelihoods.Emulator": {"model": str(file), "error_modes": 0}})
         with internals.silence():
-            weights, points, rows, covariance, _ = solve(
+            weights, points, rows, _, _ = solve(
                 emulated, partial(rows_at, emulated), _EFFECTIVE_SAMPLES, rng, rough=True
             )
     except InputError as error:
@@ -43,10 +43,10 @@ def verdict_on(config: Config, file: Path) -> str:
     with internals.silence(), AcrossCores(real) as evaluate:
         truth = evaluate(points[chosen])
     terms = len(real.prior) + len(real.likelihood)
-    errors = -2 * (truth[:, :terms] - rows[chosen, :terms]).sum(axis=1)
-    if not np.isfinite(errors).all():
+    names, real_log_p = list(real.parameterization.sampled_params()), truth[:, :terms].sum(axis=1)
+    posterior = EmulatedPosterior(names, points, weights, rows[:, :terms].sum(axis=1))
+    verdict = judge_emulator(posterior, chosen, real_log_p)
+    if verdict is None or verdict.samples < len(chosen):
         return "PROBLEM: The real theory fails at some samples of the emulated posterior. Narrow the ranges."
-    names = list(real.parameterization.sampled_params())
-    verdict = Verdict.of(errors, points[chosen] / np.sqrt(covariance.diagonal()), names)
     advice = f" PROBLEM: It fails the test of {TOLERANCE} r.m.s. Give it more runs, or narrower ranges."
     return f"On the posterior of {', '.join(real.likelihood)}: {verdict}{advice * (not verdict.passes())}"

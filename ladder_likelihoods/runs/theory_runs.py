@@ -8,13 +8,13 @@ import cobaya
 import numpy as np
 from cobaya import mpi
 from cobaya.log import LoggedError
-from scipy.interpolate import CubicSpline
 
 from ladder_likelihoods.adapter.internals import component_class, fraction_today, keep_as_products, silence, supplier
 from ladder_likelihoods.constants import CMB_TEMPERATURE
 from ladder_likelihoods.cosmology import neutrinos
 from ladder_likelihoods.emulator.config import Config
-from ladder_likelihoods.emulator.outputs import BACKGROUND, CHECK_Z, at_redshifts, encode
+from ladder_likelihoods.emulator.outputs import BACKGROUND, CHECK_Z, encode
+from ladder_likelihoods.emulator.power import regrid_power
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.parameters import Names
 
@@ -108,9 +108,7 @@ def _products(config: Config, models: list[Any], params: dict[str, float]) -> di
     run = _background(models[0].provider, settings) | run
     for kind in config.power_kinds:
         k, z, power = models[0].provider.get_Pk_grid(nonlinear=kind == "nonlinear")
-        run[kind] = np.exp(
-            CubicSpline(np.log(k), at_redshifts(z, np.log(power), config.power_z), axis=1)(np.log(config.k))
-        )
+        run[kind] = regrid_power(k, z, power, config.k, config.power_z)
     if config.spectra:
         spectra = models[1].provider.get_Cl(ell_factor=True)
         run |= {name: spectra[name][: config.lmax + 1] for name in config.spectra}

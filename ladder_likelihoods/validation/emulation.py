@@ -14,7 +14,7 @@ import numpy as np
 from ladder_likelihoods.adapter import internals
 from ladder_likelihoods.adapter.internals import Info
 from ladder_likelihoods.emulator.local import Call, LocalEmulator, Region
-from ladder_likelihoods.emulator.verdict import Verdict
+from ladder_likelihoods.emulator.verdict import EmulatedPosterior, judge_emulator
 from ladder_likelihoods.inference.calls import CALLS, Calls
 from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.inference.processes import Processes
@@ -89,10 +89,11 @@ def checked(result: results.Result, with_mcmc: bool) -> Result:
         real = np.array([call.row for call in first + calls(points[rows[4:]])])
         each = (time.perf_counter() - started) / (_FURTHER - 4)
     terms = len(model.prior) + len(model.likelihood)
-    errors = -2 * (real[:, :terms].sum(axis=1) + posterior.table["minuslogpost"].to_numpy()[rows])
-    worked, sigmas = np.isfinite(errors), np.sqrt(posterior.covariance.diagonal())
-    further = Verdict.of(errors[worked], points[rows[worked]] / sigmas, result.record.sampled)
-    failed = [f"the theory failed at {(~worked).sum()} of those samples"] * (not worked.all())
+    log_p = -posterior.table["minuslogpost"].to_numpy()
+    emulated = EmulatedPosterior(result.record.sampled, points, posterior.weights, log_p)
+    further = judge_emulator(emulated, rows, real[:, :terms].sum(axis=1))
+    assert further is not None
+    failed = [f"the theory failed at {len(rows) - further.samples} of those samples"] * (further.samples < len(rows))
     return _moments(result) | {
         "calls": result.theory_calls,
         "theory_seconds": each * (result.theory_calls or 0),

@@ -10,7 +10,7 @@ from ladder_likelihoods.components.base import Component
 from ladder_likelihoods.components.theories.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.cosmology import neutrinos
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
-from ladder_likelihoods.cosmology.expansion import MAX_REDSHIFT, Cosmology, Expansion, transverse_distance
+from ladder_likelihoods.cosmology.expansion import MAX_REDSHIFT, Cosmology, ExpansionSolver, transverse_distance
 from ladder_likelihoods.errors import InputError
 
 DENSITIES = ("omegam", "omega_de", "omnuh2", "omch2")
@@ -49,7 +49,7 @@ class DistanceTheory(Component):
     ) -> None:
         """Prepare for the redshifts that were asked for, and then these."""
         distance_z = np.append(self._distance_pool.z, more_distance_z)
-        self._expansion = Expansion(np.append(self._hubble_pool.z, more_hubble_z), distance_z, process)
+        self._expansion = ExpansionSolver(np.append(self._hubble_pool.z, more_hubble_z), distance_z, process)
         self._scale_factor = 1 / (1 + distance_z)
         self._wants_densities = not self._asked.isdisjoint(DENSITIES)
 

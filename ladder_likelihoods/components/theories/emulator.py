@@ -16,12 +16,13 @@ from ladder_likelihoods.emulator.config import power_kinds
 from ladder_likelihoods.emulator.file import EmulatorModel, load_emulator
 from ladder_likelihoods.emulator.outputs import (
     BACKGROUND,
-    at_redshifts,
+    block_encodings,
     cosmology_of,
-    decode_spectra,
     in_units,
     scalar_names,
+    spectra_encoding,
 )
+from ladder_likelihoods.emulator.power import at_redshifts
 from ladder_likelihoods.emulator.requests import require_power, spectra_needed
 from ladder_likelihoods.errors import InputError
 
@@ -95,9 +96,11 @@ class Emulator(DistanceTheory):
         self._plan()
         if self._spectra:
             self._spectra_model = self.content.with_spectra(len(self._spectra))
+            self._spectra_encoding = spectra_encoding(self._spectra, self._config.lmax)
         if self._power_pool.z.size:
             known = self._config.power_z
             self._to_redshifts = at_redshifts(known, np.eye(len(known)), self._power_pool.z)
+            self._power_layout = block_encodings(self._config)["Pk"].layout
         self._expands = self.content.has_distances and not self._asked.isdisjoint(PRODUCTS)
         with self._reporting():
             self._require_built_for(provider.model.parameterization.constant_params())
@@ -135,12 +138,10 @@ class Emulator(DistanceTheory):
             derived = state["derived"]
         state["derived"] = derived | {name: scalars[name] for name in ("H0", "ombh2", "TCMB", *self._config.derived)}
         if self._spectra:
-            state["Cl"] = decode_spectra(self._spectra, self._spectra_model.predict("Cl", point, errors))
+            state["Cl"] = self._spectra_encoding.decode(self._spectra_model.predict("Cl", point, errors))
         if self._power_pool.z.size:
-            tables = self.content.predict("Pk", point, errors).reshape(
-                -1, len(self._config.power_z), len(self._config.k)
-            )
-            state["Pk"] = dict(zip(self._config.power_kinds, tables, strict=True))
+            # It stays as ln P, in which it is interpolated.
+            state["Pk"] = self._power_layout.products(self.content.predict("Pk", point, errors))
         return True
 
     def get_Cl(self, ell_factor: bool = False, units: str = "FIRASmuK2") -> dict[str, Array]:
