@@ -70,7 +70,7 @@ def test_a_fitted_proposal_has_the_density_of_its_draws_and_its_moves_keep_a_tar
     x = 0.3 * rng.standard_normal(4000)
     points = np.column_stack([x, x**2 + 0.1 * rng.standard_normal(4000), np.exp(x) * rng.standard_normal(4000) / 3])
     proposal = Proposal((fit_posterior(points, np.ones(4000), 4000, flat, rng),))
-    assert proposal.fits[0].straightening.rules and proposal.fits[0].straightening.unwarped.any()
+    assert proposal.fits[0].transport.rules and proposal.fits[0].transport.unwarped.any()
 
     def log_target(at):
         return log_prior(at / 0.2) - 3 * np.log(0.2)

@@ -1,4 +1,4 @@
-"""Adaptive importance sampling that stops only when two replicas agree, and local moves find nothing new."""
+"""Adaptive importance sampling that stops only when two replicas agree, and Markov probes find nothing new."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,7 @@ STOPPED = "it stopped at max_samples"
 
 @dataclass(frozen=True)
 class Outcome:
-    """`failure` says why the draws cannot be trusted, and is empty if they can."""
+    """Weighted draws and ln Z. `failure` says why they cannot be trusted, and is empty if they can."""
 
     draws: Draws
     log_evidence: float
@@ -37,8 +37,9 @@ def sample_posterior(
     report: Callable[[float], None] = lambda effective: None,
     rough: bool = False,
 ) -> Outcome:
-    """Weighted samples and the evidence. `report` is told, after each round, what the draws are worth so far.
+    """Draw from `target` until the effective sample size is `effective_samples`, or `most_draws` have been made.
 
+    `start` is one more point from which to climb. After each round, `report` is told the effective sample size so far.
     If `rough` draws will do, there is one replica. It stops if its draws are even, and soon gives up if they are not.
     """
     search, *streams = rng.spawn(2 if rough else 3)
@@ -67,7 +68,7 @@ def sample_posterior(
 
 
 def _agree(one: Draws, other: Draws) -> bool:
-    """On the evidence, and on each parameter's mean and variance."""
+    """Whether two sets of draws agree on ln Z and on each mean and variance, within their Monte Carlo errors."""
     (mean, sigma), (other_mean, other_sigma) = one.moments, other.moments
     gaps = np.hstack(
         [(mean - other_mean) / sigma, 2 * np.log(sigma / other_sigma), one.log_evidence - other.log_evidence]
@@ -77,7 +78,7 @@ def _agree(one: Draws, other: Draws) -> bool:
 
 
 def _outcome(parts: list[Draws], failure: str) -> Outcome:
-    """Each replica counts for what its draws are worth, however many it needed."""
+    """Join the replicas' draws. Each counts by its effective sample size, however many draws it needed."""
     shares = np.array([part.effective for part in parts]) / sum(part.effective for part in parts)
     total = sum(map(len, parts))
     draws = Draws.joined(

@@ -106,7 +106,7 @@ def newton_climb(
 
 
 def wall_climb(log_density: LogDensity, start: Position, spacing: float, capped: Mask) -> Position:
-    """To a peak against a wall, where the density falls to zero. Its shape is measured a step back from that wall.
+    """Climb to a peak against a wall, where the density falls to zero. Its shape is measured a step back.
 
     At the wall itself, differences must shrink until they fit, and the axes would be far too short.
     """
@@ -137,7 +137,7 @@ def is_walled(log_density: LogDensity, at: Position) -> bool:
 
 
 def is_noisy(log_density: LogDensity, at: Position, spacing: float) -> bool:
-    """Seen this closely, a smooth peak is hardly sharper than its axes say."""
+    """Whether the density bends far more over `spacing` sigma than a smooth peak with these axes would."""
     bends = np.abs(sum(_either_side(log_density, at.point, spacing * at.axes.T)) - 2 * at.value)
     return bool((np.isfinite(bends) & (bends > 3 * spacing**2)).any())
 
@@ -192,7 +192,7 @@ def _either_side(log_density: LogDensity, point: Array, steps: Array) -> Array:
 def _quadratic(
     log_density: LogDensity, point: Array, value: float, axes: Array, spacing: float, whitened: bool
 ) -> _Quadratic | None:
-    """By central differences. None at a wall, where the density falls to zero within any spacing.
+    """The slopes and curvatures, by central differences. None if the density falls to zero within any spacing.
 
     If the axes were `whitened` by the last step and are still of 1 sigma, they are taken to be still independent.
     """

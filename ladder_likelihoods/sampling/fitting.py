@@ -4,8 +4,8 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Mask
 from ladder_likelihoods.sampling.mixture import Mixture, log_sum, squared_distances
-from ladder_likelihoods.sampling.proposal import Fit
-from ladder_likelihoods.sampling.straightening import fit_straightening
+from ladder_likelihoods.sampling.proposal import TransportedMixture
+from ladder_likelihoods.sampling.transport import fit_transport_map
 
 _MOST_COMPONENTS = 16
 _MOST_POINTS = 6000
@@ -14,41 +14,48 @@ _TAILS, _TAIL_SHARE, _TAIL_CENTRE = 24, 0.1, 3.2  # the most, their share of the
 _PASSIVE = 0.8  # a coordinate keeps this much of its prior variance, even with all the others held
 
 
-def fit_posterior(points: Array, weights: Array, worth: float, flat: Mask, rng: np.random.Generator) -> Fit:
-    """The points are `worth` that many independent ones, which sets how much detail they can support.
+def fit_posterior(
+    points: Array, weights: Array, ess: float, flat: Mask, rng: np.random.Generator
+) -> TransportedMixture:
+    """Fit a transport map, and a mixture in its coordinates, to weighted points. `flat` marks the flat priors.
 
+    `ess` is the points' effective sample size, which sets how much detail they can support.
     The detail covers only the coordinates that the data constrain. The others follow those linearly.
     """
     counts = rng.multinomial(_MOST_POINTS, weights / weights.sum())
     points, weights, size = points[counts > 0], counts[counts > 0] / _MOST_POINTS, points.shape[1]
-    worth, active = min(worth, len(points)), _constrained(_moments(points, weights)[1])
-    straightening = fit_straightening(points, weights, worth, active, flat)
-    points, inner = straightening.forward(points)[0], int(active.sum())
+    ess, active = min(ess, len(points)), _constrained(_moments(points, weights)[1])
+    transport = fit_transport_map(points, weights, ess, active, flat)
+    points, inner = transport.forward(points)[0], int(active.sum())
     mean, covariance = _moments(points, weights)
-    count = int(np.clip(worth / (20 + inner * (inner + 3)), 1, _MOST_COMPONENTS))
-    shares, means, covariances = _clusters(points[:, active], weights, count, worth, rng)
+    count = int(np.clip(ess / (20 + inner * (inner + 3)), 1, _MOST_COMPONENTS))
+    shares, means, covariances = _clusters(points[:, active], weights, count, ess, rng)
     shares, means, covariances = _with_tails(shares / shares.sum(), means, covariances, points[:, active], weights)
     response = np.linalg.solve(covariance[np.ix_(active, active)], covariance[active]).T
     rest = (covariance - response @ covariance[active]) * np.outer(~active, ~active)
     factors = np.linalg.cholesky(response @ covariances @ response.T + rest + 1e-24 * np.eye(size))
-    return Fit(straightening, Mixture(shares / shares.sum(), mean + (means - mean[active]) @ response.T, factors))
+    return TransportedMixture(
+        transport, Mixture(shares / shares.sum(), mean + (means - mean[active]) @ response.T, factors)
+    )
 
 
 def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
+    """The weighted mean and covariance, with enough added to its diagonal to keep it positive definite."""
     mean = weights @ points / weights.sum()
     covariance = (weights * (points - mean).T) @ (points - mean) / weights.sum()
     return mean, covariance + np.diag(1e-9 * covariance.diagonal() + 1e-20)
 
 
 def _constrained(covariance: Array) -> Mask:
+    """The coordinates in which the posterior differs from the prior. There is always one."""
     conditional = 1 / np.linalg.inv(covariance).diagonal()
     return (conditional < _PASSIVE) | (covariance.diagonal() > 1 / _PASSIVE) | (conditional == conditional.min())
 
 
 def _clusters(
-    points: Array, weights: Array, count: int, worth: float, rng: np.random.Generator
+    points: Array, weights: Array, count: int, ess: float, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
-    """Shares, means and covariances, by expectation and maximisation from well-spread centres."""
+    """The shares, means and covariances of up to `count` Gaussians, by expectation and maximisation from k-means++."""
     size = points.shape[1]
     whitened = np.linalg.solve(np.linalg.cholesky(_moments(points, weights)[1]), points.T).T
     distances = np.empty((0, len(points)))
@@ -67,13 +74,13 @@ def _clusters(
         heights = np.log(shares) - np.linalg.slogdet(factors)[1]
         scores = heights[:, None] - squared_distances(points, means, np.linalg.inv(factors)) / 2
         members = np.exp(scores - log_sum(scores))
-    return shares, means, np.array([_pruned(*each) for each in zip(covariances, worth * shares, strict=True)])
+    return shares, means, np.array([_pruned(*each) for each in zip(covariances, ess * shares, strict=True)])
 
 
 def _with_tails(
     shares: Array, means: Array, covariances: Array, points: Array, weights: Array
 ) -> tuple[Array, Array, Array]:
-    """More components, far out along each coordinate, and most where its tail is long, as that of a scatter is.
+    """Add components far out along each coordinate, with most weight where its tail is long, as a scatter's is.
 
     In many dimensions a halo does not reach there, since it widens in all directions at once.
     """
@@ -90,8 +97,8 @@ def _with_tails(
     )
 
 
-def _pruned(covariance: Array, worth: float) -> Array:
-    """Without the dependences that this many points could show by chance, and wider for those that are left.
+def _pruned(covariance: Array, ess: float) -> Array:
+    """The covariance without the dependences that `ess` points could show by chance, and wider for those left.
 
     Each coordinate is regressed on the earlier ones, and terms are dropped by Akaike's criterion. Unlike a shrinking
     of the correlations, this leaves a thin ridge thin.
@@ -101,13 +108,13 @@ def _pruned(covariance: Array, worth: float) -> Array:
         used, precision = np.arange(row + 1), np.linalg.inv(covariance[: row + 1, : row + 1])
         while len(used) > 1:
             partial = precision[-1, :-1] ** 2 / (precision[-1, -1] * precision.diagonal()[:-1])
-            if partial[weakest := partial.argmin()] * worth > 3:
+            if partial[weakest := partial.argmin()] * ess > 3:
                 break
             others = np.arange(len(used)) != weakest
             precision = precision - np.outer(precision[weakest], precision[weakest]) / precision[weakest, weakest]
             used, precision = used[others], precision[np.ix_(others, others)]
         # Rounding can break this bound if the points nearly lie in a plane.
         precision[-1, -1] = max(precision[-1, -1], 1 / covariance[row, row])
-        whitening[row, used] = precision[-1] / np.sqrt(precision[-1, -1] * (1 + min(1, 3 * len(used) / worth)))
+        whitening[row, used] = precision[-1] / np.sqrt(precision[-1, -1] * (1 + min(1, 3 * len(used) / ess)))
     factor = np.linalg.inv(whitening)
     return factor @ factor.T

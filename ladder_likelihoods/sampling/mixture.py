@@ -17,7 +17,7 @@ _SHORTEST_MOVE = 0.03  # of the longest
 
 @dataclass(frozen=True)
 class Mixture:
-    """Components run along the first axis. factors @ factors.T is about a component's covariance."""
+    """Student-t components, along the first axis. factors @ factors.T is about a component's covariance."""
 
     shares: Array
     means: Array
@@ -62,7 +62,7 @@ class Mixture:
         return squared_distances(points, self.means, self._whitening)
 
     def _log_parts(self, distances: Array) -> Array:
-        """For each layer, component and point."""
+        """ln of the weighted density for each layer (core or halo), component and point."""
         powers, scales = (_FREEDOM + self.means.shape[1]) / 2, _FREEDOM * _WIDTHS**2
         return self._log_heights[..., None] - powers[:, None, None] * np.log1p(distances / scales[:, None, None])
 
@@ -79,12 +79,12 @@ class Mixture:
 
 
 def squared_distances(points: Array, means: Array, whitening: Array) -> Array:
-    """Of each point (column) from each mean (row), in sigma."""
+    """The squared Mahalanobis distance of each point (column) from each mean (row)."""
     whitened = (points - means[:, None]) @ whitening.transpose(0, 2, 1)
     return np.einsum("kni,kni->kn", whitened, whitened)
 
 
 def log_sum(logs: Array) -> Array:
-    """Down the first axis, several times faster than SciPy's logsumexp. Each column needs a finite entry."""
+    """ln(sum(exp(logs))) down the first axis, several times faster than SciPy's. Each column needs a finite entry."""
     largest = logs.max(axis=0)
     return largest + np.log(np.exp(logs - largest).sum(axis=0))

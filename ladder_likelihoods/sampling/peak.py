@@ -32,7 +32,7 @@ class _OutOfEvaluationsError(Exception):
     pass
 
 
-class _Search:
+class _UnboundedDensity:
     """The density in coordinates without bounds, in which a peak on an edge is a smooth one. It keeps its best point.
 
     As in MINUIT (James & Roos 1975), a parameter with two bounds is the sine of its coordinate.
@@ -79,37 +79,39 @@ def find_peak(
 
     If that is `measured` from the posterior's samples, slopes alone can show that little is left to gain.
     """
-    search = _Search(log_density, low, high, most_evaluations)
+    density = _UnboundedDensity(log_density, low, high, most_evaluations)
     sigma = np.linalg.norm(factor, axis=1)
-    widths = (search.coordinates(start + sigma) - search.coordinates(start - sigma)) / 2
+    widths = (density.coordinates(start + sigma) - density.coordinates(start - sigma)) / 2
     axes, verified = factor * (widths / sigma)[:, None], False
     with suppress(_OutOfEvaluationsError):
-        search(search.coordinates(start)[None])
+        density(density.coordinates(start)[None])
         for spacing, tolerance in _PASSES:
-            at = Position(search.best, search.value, axes)
-            if verified and is_noisy(search, at, spacing):
+            at = Position(density.best, density.value, axes)
+            if verified and is_noisy(density, at, spacing):
                 break
-            end = quasi_newton_climb(search, at, spacing, tolerance, most_steps=20) if measured else at
+            end = quasi_newton_climb(density, at, spacing, tolerance, most_steps=20) if measured else at
             if end.gain > _NOISE:
-                end = newton_climb(search, Position(search.best, search.value, axes), spacing, tolerance, search.boxed)
-            axes, verified = end.axes, end.gain < _NOISE or (verified and search.value - at.value < _NOISE)
-        verified = verified or _settles(search, axes)
-    loose = search.boxed & (np.linalg.norm(axes, axis=1) > 0.6) & verified
-    return Peak(search.point(search.best), search.value, verified, loose)
+                end = newton_climb(
+                    density, Position(density.best, density.value, axes), spacing, tolerance, density.boxed
+                )
+            axes, verified = end.axes, end.gain < _NOISE or (verified and density.value - at.value < _NOISE)
+        verified = verified or _settles(density, axes)
+    loose = density.boxed & (np.linalg.norm(axes, axis=1) > 0.6) & verified
+    return Peak(density.point(density.best), density.value, verified, loose)
 
 
-def _settles(search: _Search, axes: Array) -> bool:
-    """Where slopes mean nothing, as against a wall: restart a simplex until it finds no more."""
+def _settles(density: _UnboundedDensity, axes: Array) -> bool:
+    """Whether restarts of a simplex come to find nothing higher. It serves where slopes fail, as against a wall."""
     simplex = np.vstack([np.zeros(len(axes)), np.eye(len(axes))])
 
     def cost(steps: Array, centre: Array) -> float:
-        return -search((centre + axes @ steps)[None]).item()
+        return -density((centre + axes @ steps)[None]).item()
 
     for attempt in range(12):
-        before = search.value
+        before = density.value
         options = {"initial_simplex": simplex * (-0.7) ** attempt, "adaptive": True, "fatol": 1e-4, "xatol": 1e-2}
         with np.errstate(invalid="ignore"):
-            optimize.minimize(cost, simplex[0], (search.best,), method="Nelder-Mead", options=options)
-        if attempt and search.value - before < 1e-3:
+            optimize.minimize(cost, simplex[0], (density.best,), method="Nelder-Mead", options=options)
+        if attempt and density.value - before < 1e-3:
             return True
     return False

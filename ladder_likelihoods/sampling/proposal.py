@@ -7,8 +7,8 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.sampling.mixture import Mixture, log_sum
-from ladder_likelihoods.sampling.straightening import Straightening
 from ladder_likelihoods.sampling.target import log_prior
+from ladder_likelihoods.sampling.transport import TransportMap
 
 # With this share from the prior, no weight is over 50 times the likelihood.
 _PRIOR = 0.02
@@ -16,28 +16,32 @@ _PRIOR = 0.02
 _SHARES = np.array([0.7, 0.2, 0.1])
 
 
-class Fit(NamedTuple):
-    """A mixture in straightened coordinates."""
+class TransportedMixture(NamedTuple):
+    """One fit to the posterior: a mixture in the coordinates of a transport map."""
 
-    straightening: Straightening
+    transport: TransportMap
     mixture: Mixture
 
     def log_density(self, points: Array) -> Array:
-        straight, log_jacobian = self.straightening.forward(points)
-        return self.mixture.log_density(straight) + log_jacobian
+        mapped, log_jacobian = self.transport.forward(points)
+        return self.mixture.log_density(mapped) + log_jacobian
 
     def move(self, points: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        straight, log_jacobian = self.straightening.forward(points)
-        moved, hastings = self.mixture.move(straight, rng)
-        trials = self.straightening.inverse(moved)
-        return trials, hastings + log_jacobian - self.straightening.forward(trials)[1]
+        """As `Mixture.move`, with the steps taken in the mapped coordinates."""
+        mapped, log_jacobian = self.transport.forward(points)
+        moved, hastings = self.mixture.move(mapped, rng)
+        trials = self.transport.inverse(moved)
+        return trials, hastings + log_jacobian - self.transport.forward(trials)[1]
 
 
 @dataclass(frozen=True)
 class Proposal:
-    fits: tuple[Fit, ...]
+    """A normalised density in the unit normal coordinates. Its `fits` run from the latest back."""
 
-    def updated(self, fit: Fit) -> "Proposal":
+    fits: tuple[TransportedMixture, ...]
+
+    def updated(self, fit: TransportedMixture) -> "Proposal":
+        """This proposal with a new latest fit. The oldest is dropped if there are too many."""
         return Proposal((fit, *self.fits)[: len(_SHARES)])
 
     def log_density(self, points: Array) -> Array:
@@ -46,9 +50,9 @@ class Proposal:
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         sources = rng.choice(len(self._shares), size, p=self._shares)
-        points = rng.standard_normal((size, len(self.fits[0].straightening.centre)))
+        points = rng.standard_normal((size, len(self.fits[0].transport.centre)))
         for index, fit in enumerate(self.fits):
-            points[sources == index] = fit.straightening.inverse(fit.mixture.draw(int((sources == index).sum()), rng))
+            points[sources == index] = fit.transport.inverse(fit.mixture.draw(int((sources == index).sum()), rng))
         return points
 
     def move(self, points: Array, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""One independent attempt at a posterior: draws from a proposal, their test by local moves, and a better proposal."""
+"""One independent attempt at a posterior: draws from a proposal, their test by Markov probes, and a better proposal."""
 
 import math
 from typing import NamedTuple
@@ -20,14 +20,17 @@ _STRICTER = math.log(4)
 # are lost, and only this share of them may be.
 _LOST, _MOST_LOST = 1.5, 0.015
 _EASY, _EVEN = 0.1, 0.6  # effective samples for each draw
-_SHORT_TOUR, _LONG_TOUR = (16, 22), (96, 30)  # walkers, and steps of each
-_ROUNDS_FOR_A_TOUR = 4  # each so many rounds add one to the tours that a replica must pass
-_TOURS_WEIGHT = 0.8  # in the fit of a proposal, over that of the draws
-_TOUR_CORRELATION = 14  # steps for each independent point
+_SHORT_PROBE, _LONG_PROBE = (16, 22), (96, 30)  # walkers, and steps of each
+_ROUNDS_FOR_A_PROBE = 4  # each so many rounds add one to the probes that a replica must pass
+_PROBES_WEIGHT = 0.8  # in the fit of a proposal, over that of the draws
+_PROBE_CORRELATION = 14  # steps for each independent point
 
 
-class Tour(NamedTuple):
-    """Where walkers went, and whether they found nothing that the draws had missed."""
+class Probe(NamedTuple):
+    """A Markov probe: where its walkers went, and whether they found nothing that the draws had missed.
+
+    `lost` is the share of their steps that lay far past the limit on importance weights.
+    """
 
     points: Array
     found_nothing: bool
@@ -35,16 +38,19 @@ class Tour(NamedTuple):
 
 
 class Replica:
-    """`draws` are always fresh: no proposal was fitted to them. Weights on the points of its fit would be biased."""
+    """One run of adaptive importance sampling, which has `settled` once its draws have passed a Markov probe.
+
+    `draws` are always fresh: no proposal was fitted to them. Weights on the points of its fit would be biased.
+    """
 
     draws: Draws
 
     def __init__(self, target: Target, proposal: Proposal, goal: float, most_draws: float, rng: np.random.Generator):
-        """It stops, unsettled, once it has made `most_draws` in all."""
+        """`goal` is the effective sample size to reach. It has `stopped` once it has made `most_draws` in all."""
         self._target, self._proposal, self._goal, self._rng = target, proposal, goal, rng
         self._most_draws = most_draws
         self._earlier: list[Draws] = []
-        self._tours: list[Array] = []
+        self._probes: list[Array] = []
         # The first walkers to be kept are the points of the climbs that the proposal explains least.
         points, log_densities = map(np.concatenate, zip(*target.trail, strict=True))
         unexplained = np.argsort(proposal.log_density(points) - log_densities)
@@ -54,7 +60,7 @@ class Replica:
         self._promising, self._hard, self._rounds = True, False, 0
 
     def advance(self) -> None:
-        """One round. It settles if the draws reach the goal, and local moves then find nothing new."""
+        """Refit, draw and probe once. It settles if the draws reach the goal, and a probe then finds nothing new."""
         before, proposal = self._target.evaluations, self._proposal
         first = self.draws if self._rounds == 1 and not self._hard else None
         if first and len(self._proposal.fits[0].mixture.shares) == 1:
@@ -77,19 +83,19 @@ class Replica:
         complete = self.draws.effective >= self._goal
         self._rounds += 1
         self._earlier = [*self._earlier[-2:], self.draws]
-        # A posterior that its peak describes well needs only a short tour, and only of its last draws.
+        # A posterior that its peak describes well needs only a short probe, and only of its last draws.
         uneven = _efficiency(self.draws) < _EASY
         self._hard = self._hard or uneven or bool(self.draws.long_tailed.any()) or self._rounds > 3
         if complete or (self._hard and not self.stopped):
-            tour = self._walk(*(_LONG_TOUR if self._hard else _SHORT_TOUR))
-            # After many failures, one tour may pass by luck.
-            for _ in range(complete * (self._rounds // _ROUNDS_FOR_A_TOUR)):
-                if not tour.found_nothing:
+            probe = self._probe(*(_LONG_PROBE if self._hard else _SHORT_PROBE))
+            # After many failures, one probe may pass by luck.
+            for _ in range(complete * (self._rounds // _ROUNDS_FOR_A_PROBE)):
+                if not probe.found_nothing:
                     break
-                tour = self._walk(*_LONG_TOUR)
-            self._tours.append(tour.points)
-            self._hard = self._hard or not tour.found_nothing
-            self.settled, self._promising = complete and tour.found_nothing, tour.lost < 2 * _MOST_LOST
+                probe = self._probe(*_LONG_PROBE)
+            self._probes.append(probe.points)
+            self._hard = self._hard or not probe.found_nothing
+            self.settled, self._promising = complete and probe.found_nothing, probe.lost < 2 * _MOST_LOST
         self._spent += self._target.evaluations - before
 
     @property
@@ -98,13 +104,13 @@ class Replica:
         return self.draws.effective >= self._goal and _efficiency(self.draws) > _EVEN
 
     def learn_from(self, other: "Replica") -> None:
-        """After the two have disagreed, this one must also cover what the other has seen."""
+        """Unsettle this replica after the two have disagreed, and add the other's draws to its next fit."""
         self._earlier.insert(0, other.draws)
-        self._tours.append(other.draws.points[self._rng.choice(len(other.draws), 500, p=other.draws.weights)])
+        self._probes.append(other.draws.points[self._rng.choice(len(other.draws), 500, p=other.draws.weights)])
         self.settled, self._hard = False, True
 
     def _draw(self, size: int) -> Draws:
-        """At least one of them is not rejected."""
+        """`size` new draws from the proposal, repeated until at least one has a posterior above zero."""
         points = self._proposal.draw(size, self._rng)[: max(1, int(min(size, self._most_draws - self._drawn)))]
         log_density, values, rows = self._target.at(points)
         self._drawn += len(points)
@@ -112,9 +118,10 @@ class Replica:
         draws = Draws(points, values, rows, log_density - self._proposal.log_density(points))
         return draws if np.isfinite(log_density).any() else Draws.joined([draws, self._draw(size)])
 
-    def _walk(self, count: int, steps: int) -> Tour:
-        """Walkers sample the posterior times its importance weight, up to a cap, so they seek what the draws miss.
+    def _probe(self, count: int, steps: int) -> Probe:
+        """Run a Markov probe of `count` Metropolis walkers, for `steps` each.
 
+        They sample the posterior times its importance weight, up to a cap, so they seek what the draws miss.
         Even weights prove nothing, since a thin tail that no draw has reached leaves no trace in them.
         """
         draws, rng = self.draws, self._rng
@@ -155,28 +162,29 @@ class Replica:
         shares = np.maximum(state[:, 3:], 1) * masses[:, None] / masses.sum()
         missed = (shares * (state[:, 1:2] > heavy - _STRICTER * draws.long_tailed)).sum(axis=0)
         lost = float(np.mean(state[:, 1] > heavy + _LOST))
-        return Tour(points, bool(missed.max() < _MOST_MISSED and lost < _MOST_LOST), lost)
+        return Probe(points, bool(missed.max() < _MOST_MISSED and lost < _MOST_LOST), lost)
 
     def _refit(self) -> None:
-        """To the latest draws, and to every tour, so that no place that was once missed is lost again."""
+        """Fit the proposal to the latest draws and to every probe, so that no place once missed is lost again."""
         weights = []
         for draws in self._earlier:
             # Errors rest on the tails, so those get more than their share. No one draw may rule (Ionides 2008).
             wanted = draws.weights * np.sqrt(1 + (draws.pulls(draws.values) ** 2).max(axis=1) ** 2 / 64)
             capped = np.minimum(wanted, wanted.sum() / math.sqrt(len(draws)))
             weights.append(capped * capped.sum() / (capped @ capped))
-        points, worth = [draws.points for draws in self._earlier], float(sum(map(np.sum, weights)))
-        if self._tours:
+        points, ess = [draws.points for draws in self._earlier], float(sum(map(np.sum, weights)))
+        if self._probes:
             recency = np.concatenate(
-                [np.full(len(tour), 0.05 + 0.4**age) for age, tour in enumerate(self._tours[::-1])]
+                [np.full(len(probe), 0.05 + 0.4**age) for age, probe in enumerate(self._probes[::-1])]
             )
-            toured_worth = len(recency) / _TOUR_CORRELATION
-            # Draws that are worth little do not get their full share.
-            weights.append(max(_TOURS_WEIGHT * worth, toured_worth / 3) * recency / recency.sum())
-            points, worth = [*points, *self._tours[::-1]], worth + toured_worth
-        fitted = fit_posterior(np.vstack(points), np.concatenate(weights), worth, self._target.flat, self._rng)
+            probes_ess = len(recency) / _PROBE_CORRELATION
+            # Draws with a small effective sample size do not get their full share.
+            weights.append(max(_PROBES_WEIGHT * ess, probes_ess / 3) * recency / recency.sum())
+            points, ess = [*points, *self._probes[::-1]], ess + probes_ess
+        fitted = fit_posterior(np.vstack(points), np.concatenate(weights), ess, self._target.flat, self._rng)
         self._proposal = self._proposal.updated(fitted)
 
 
 def _efficiency(draws: Draws) -> float:
+    """Kish's effective sample size for each draw."""
     return float(1 / (len(draws) * (draws.weights @ draws.weights)))

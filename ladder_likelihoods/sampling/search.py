@@ -17,9 +17,9 @@ from ladder_likelihoods.sampling.climb import (
     with_scaled_axes,
 )
 from ladder_likelihoods.sampling.mixture import Mixture
-from ladder_likelihoods.sampling.proposal import Fit, Proposal
-from ladder_likelihoods.sampling.straightening import Straightening
+from ladder_likelihoods.sampling.proposal import Proposal, TransportedMixture
 from ladder_likelihoods.sampling.target import Target, log_prior
+from ladder_likelihoods.sampling.transport import TransportMap
 
 MOST_PEAKS = 12
 # Evaluations spent on climbs after the last new peak. The last pair of climbs is finished.
@@ -30,7 +30,7 @@ _NEGLIGIBLE = 8.0  # in ln(mass)
 
 
 def find_peaks(target: Target, start: Array | None, rng: np.random.Generator) -> list[Position]:
-    """The first climb is from `start`, or from the best of some points of the prior. It stops at MOST_PEAKS."""
+    """Up to MOST_PEAKS separate peaks. The first climb is from `start`, unless a survey of the prior does better."""
     points, values = _survey(target, start, rng)
     value = -np.inf if start is None else target.log_density(start[None]).item()
     if start is None or value < values.max():
@@ -63,59 +63,63 @@ def find_peaks(target: Target, start: Array | None, rng: np.random.Generator) ->
 
 
 def first_proposal(target: Target, peaks: list[Position]) -> Proposal:
-    """A component at each peak. Their masses are rough, so even a slight one gets some draws."""
-    shares, chart = special.softmax([log_mass(peak) for peak in peaks]) + 0.03, _chart(target, peaks)
-    means, _, factors, _ = map(np.array, zip(*(_into(chart, peak) for peak in peaks), strict=True))
-    return Proposal((Fit(chart, Mixture(shares / shares.sum(), means, factors)),))
+    """A proposal with a component at each peak. Their masses are rough, so even a slight one gets some draws."""
+    shares, transport = special.softmax([log_mass(peak) for peak in peaks]) + 0.03, _unwarping(target, peaks)
+    means, _, factors, _ = map(np.array, zip(*(_into(transport, peak) for peak in peaks), strict=True))
+    return Proposal((TransportedMixture(transport, Mixture(shares / shares.sum(), means, factors)),))
 
 
 def log_mass(peak: Position) -> float:
-    """Laplace's approximation."""
+    """ln of the posterior's integral about a peak, by Laplace's approximation."""
     return float(peak.value + np.linalg.slogdet(peak.axes)[1] + len(peak.point) / 2 * np.log(2 * np.pi))
 
 
 def _approach(target: Target, start: Position) -> Position:
+    """Climb most of the way to a peak, by slopes alone."""
     scaled = with_scaled_axes(target.log_density, start, 1 / np.abs(start.axes).max())
     return quasi_newton_climb(target.log_density, scaled, spacing=0.2, tolerance=0.1, most_steps=60)
 
 
 def _summit(target: Target, near: Position) -> Position:
-    """The differences span most of a sigma, so the axes describe the posterior's bulk and not its very top."""
-    chart = _chart(target, [near])
+    """Finish a climb by Newton's steps. The differences span most of a sigma, so the axes describe the bulk."""
+    transport = _unwarping(target, [near])
 
-    def log_density(straight: Array) -> Array:
-        points = chart.inverse(straight)
-        return target.log_density(points) - chart.forward(points)[1]
+    def log_density(mapped: Array) -> Array:
+        points = transport.inverse(mapped)
+        return target.log_density(points) - transport.forward(points)[1]
 
     everywhere = np.ones(target.dimensions, dtype=bool)
     top = newton_climb(
-        log_density, _into(chart, near), spacing=0.8, tolerance=0.3, capped=everywhere, most_steps=12, regrowth=3.9
+        log_density, _into(transport, near), spacing=0.8, tolerance=0.3, capped=everywhere, most_steps=12, regrowth=3.9
     )
     if math.isinf(top.gain) and is_walled(log_density, top):
-        # Only the chart makes a wall of a prior's edge.
-        if (np.abs(chart.inverse(top.point[None]))[0, chart.unwarped] > _EDGE).any():
+        # Only the unwarping makes a wall of a prior's edge.
+        if (np.abs(transport.inverse(top.point[None]))[0, transport.unwarped] > _EDGE).any():
             return wall_climb(target.log_density, near, spacing=0.4, capped=everywhere)
         top = wall_climb(log_density, top, spacing=0.4, capped=everywhere)
-    point = chart.inverse(top.point[None])
-    return Position(point[0], top.value + chart.forward(point)[1].item(), top.axes / _stretches(chart, point[0]))
+    point = transport.inverse(top.point[None])
+    return Position(
+        point[0], top.value + transport.forward(point)[1].item(), top.axes / _stretches(transport, point[0])
+    )
 
 
-def _chart(target: Target, peaks: list[Position]) -> Straightening:
-    """It undoes the warp of each flat prior whose edges are far from every peak."""
+def _unwarping(target: Target, peaks: list[Position]) -> TransportMap:
+    """The transport map that only undoes the warp of each flat prior whose edges are far from every peak."""
     clear = [
         special.ndtr(-np.abs(peak.point)) > 2.5 * _density(peak.point) * np.linalg.norm(peak.axes, axis=1)
         for peak in peaks
     ]
-    return Straightening(target.flat & np.all(clear, axis=0), np.zeros(target.dimensions), np.ones(target.dimensions))
+    return TransportMap(target.flat & np.all(clear, axis=0), np.zeros(target.dimensions), np.ones(target.dimensions))
 
 
-def _into(chart: Straightening, at: Position) -> Position:
-    straight, log_jacobian = chart.forward(at.point[None])
-    return Position(straight[0], at.value - log_jacobian.item(), at.axes * _stretches(chart, at.point))
+def _into(transport: TransportMap, at: Position) -> Position:
+    """The same position, in the coordinates of a map from `_unwarping`."""
+    mapped, log_jacobian = transport.forward(at.point[None])
+    return Position(mapped[0], at.value - log_jacobian.item(), at.axes * _stretches(transport, at.point))
 
 
-def _stretches(chart: Straightening, point: Array) -> Array:
-    return np.where(chart.unwarped, _density(point), 1)[:, None]
+def _stretches(transport: TransportMap, point: Array) -> Array:
+    return np.where(transport.unwarped, _density(point), 1)[:, None]
 
 
 def _density(point: Array) -> Array:
@@ -123,12 +127,12 @@ def _density(point: Array) -> Array:
 
 
 def _is_near(point: Array, peaks: list[Position]) -> bool:
-    """Within 3 sigma of a peak, where its own draws will find whatever else is there."""
+    """Whether the point is within 3 sigma of a peak, whose own draws will find whatever else is there."""
     return any(np.linalg.norm(np.linalg.solve(peak.axes, point - peak.point)) < 3 for peak in peaks)
 
 
 def _is_apart(target: Target, at: Position, peaks: list[Position]) -> bool:
-    """Whether a valley lies on the straight way to each known peak."""
+    """Whether a valley lies on the straight line to each known peak."""
     shares = np.linspace(0, 1, 9)[1:-1, None]
     return not _is_near(at.point, peaks) and all(
         target.log_density(at.point + shares * (peak.point - at.point)).min() < min(at.value, peak.value) - 0.5
@@ -158,7 +162,7 @@ def _survey_size(dimensions: int) -> int:
 
 
 def _promising(points: Array, values: Array, peak: Position) -> list[int]:
-    """First the points that are farthest from any better one (Preuss 2010), each followed by its opposite."""
+    """The rows to climb from: first those farthest from any better one (Preuss 2010), each then its opposite."""
     allowed = np.flatnonzero(values > -np.inf)[: _survey_size(points.shape[1])]
     places, heights = special.ndtr(np.vstack([points[allowed], peak.point])), np.append(values[allowed], np.inf)
     gaps = np.linalg.norm(places[:-1, None] - places, axis=-1)

@@ -18,7 +18,10 @@ _LIMIT_VARIANCE = 9.0
 
 @dataclass
 class Target:
-    """Both functions take a point in each row. The first column from `evaluate` is ln L, and the rest are carried."""
+    """The posterior to be sampled, which counts its evaluations.
+
+    Both functions take a point in each row. The first column from `evaluate` is ln L, and the draws keep the rest.
+    """
 
     flat: Mask  # which parameters have flat priors
     parameters: Callable[[Array], Array]  # from the unit normal coordinates
@@ -32,7 +35,7 @@ class Target:
         return len(self.flat)
 
     def at(self, points: Array) -> tuple[Array, Array, Array]:
-        """ln(prior times likelihood), the parameters, and all that `evaluate` gave."""
+        """For each row of `points`: ln(prior times likelihood), the parameters, and all that `evaluate` gave."""
         values, inside = self.parameters(points), np.abs(points).max(axis=1) < OUTSIDE
         found = self.evaluate(values[inside])
         rows = np.full((len(points), found.shape[1]), -np.inf)
@@ -41,18 +44,22 @@ class Target:
         return np.nan_to_num(rows[:, 0], nan=-np.inf, neginf=-np.inf) + log_prior(points), values, rows
 
     def log_density(self, points: Array) -> Array:
-        """For a climb. What it passes on its way is kept, since it may be a place that the draws miss."""
+        """ln p at the points of a climb. They are kept in `trail`, since they may be places that the draws miss."""
         self.trail.append((points, self.at(points)[0]))
         return self.trail[-1][1]
 
 
 def log_prior(points: Array) -> Array:
+    """ln of the unit normal density at each row."""
     return -0.5 * ((points**2).sum(axis=-1) + points.shape[-1] * math.log(2 * math.pi))
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Independent draws from one proposal, with ln(posterior / proposal) for each."""
+    """Independent draws from one proposal, with ln(posterior / proposal) for each.
+
+    `points` are in the unit normal coordinates, `values` are the parameters, and `rows` are what `evaluate` gave.
+    """
 
     points: Array
     values: Array
@@ -77,7 +84,7 @@ class Draws:
 
     @cached_property
     def weights(self) -> Array:
-        """They sum to 1."""
+        """The importance weights, which sum to 1."""
         return np.exp(self.log_weights - self.log_evidence) / len(self)
 
     @cached_property
@@ -103,7 +110,10 @@ class Draws:
 
     @cached_property
     def effective(self) -> float:
-        """How many independent samples of a Gaussian would fix the evidence, each mean, error and 95% limit as well."""
+        """The effective sample size, by the worst of the evidence and each mean, error and 95% limit.
+
+        It is the number of independent samples of a Gaussian that would fix that quantity as well.
+        """
         of_means, of_variances = (error.max() ** 2 for error in self.errors)
         worst = max(self.weights @ self.weights, of_means, _VARIANCE_SHARE * of_variances / 2)
         # A limit that falls between two modes is never sharp.

@@ -1,25 +1,19 @@
-"""Sparse polynomials of a table's columns, chosen by forward selection."""
+"""Forward selection of the terms of a sparse polynomial."""
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, Indices, Mask
+from ladder_likelihoods.arrays import Array, Mask
 
-PRICE = 8.0  # what a term must add to 2 ln L
+TERM_PENALTY = 8.0  # what a term must add to 2 ln L
 _MOST_TERMS = 45
 
 
-def with_ones(points: Array) -> Array:
-    """The table of a polynomial. Its last column, -1, holds ones."""
-    return np.column_stack([points, np.ones(len(points))])
+def select_terms(gram: Array, target: int, allowed: Mask, linear: Mask, ess: float) -> tuple[list[int], Array, float]:
+    """Regress the column `target` on a few `allowed` columns of a table, whose weighted Gram matrix is `gram`.
 
-
-def products(table: Array, terms: Indices) -> Array:
-    """A column for each row of `terms`, which lists the columns of the table to multiply."""
-    return np.multiply.reduce([table[:, factor] for factor in terms.T])
-
-
-def select_terms(gram: Array, target: int, allowed: Mask, linear: Mask, worth: float) -> tuple[list[int], Array, float]:
-    """Forward selection, after the `linear` terms: those chosen, their coefficients, and the gain in 2 ln L a point."""
+    The `linear` columns come first. Each other one must gain TERM_PENALTY, with an effective sample size of `ess`.
+    Returns the chosen columns, their coefficients, and the gain in 2 ln L for each point from those not `linear`.
+    """
     index = np.append(np.flatnonzero(allowed), target)
     chosen: list[int] = []
     left, gain = gram[np.ix_(index, index)], 0.0
@@ -29,7 +23,7 @@ def select_terms(gram: Array, target: int, allowed: Mask, linear: Mask, worth: f
         shares = usable * left[-1, :-1] ** 2 / (np.maximum(left.diagonal(), floor)[:-1] * left[-1, -1] + 1e-300)
         if waiting:
             best = waiting.pop(0)
-        elif shares[best := int(shares.argmax())] * worth > PRICE:
+        elif shares[best := int(shares.argmax())] * ess > TERM_PENALTY:
             gain -= np.log1p(-min(shares[best], 1 - 1e-12))
         else:
             break
