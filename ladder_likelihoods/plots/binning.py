@@ -7,6 +7,7 @@ from scipy import sparse
 
 from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.datasets.supernovae import Catalogue
+from ladder_likelihoods.moments import weighted_mean
 
 _BINS = 16
 _WIDEST_ERROR = 0.06  # mag. A bin that is worse takes in its neighbour,
@@ -38,9 +39,9 @@ def binned(catalogue: Catalogue, residuals: Array, free_offset: bool) -> Bins:
     return Bins(z, relative @ mean, np.sqrt(np.abs((relative @ between @ relative.T).diagonal())))
 
 
-def weighted_mean(catalogue: Catalogue, values: Array) -> Array:
-    """Over the rows, which run along the first axis."""
-    return np.average(values, axis=0, weights=1 / catalogue.covariance.variance)
+def inverse_variance_mean(catalogue: Catalogue, values: Array) -> Array:
+    """The mean of `values`, which have a row for each of the catalogue's, weighted by its inverse variances."""
+    return weighted_mean(values, 1 / catalogue.covariance.variance)
 
 
 def _members(log_z: Array, weights: Array) -> Indices:

@@ -12,7 +12,7 @@ from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import PathLike
 from ladder_likelihoods.plots.axes import legend_above, log_redshift_axis
-from ladder_likelihoods.plots.binning import weighted_mean
+from ladder_likelihoods.plots.binning import inverse_variance_mean
 from ladder_likelihoods.plots.residuals import draw_bins, draw_supernovae
 from ladder_likelihoods.plots.style import COLUMN, checked_labels, colour, new_figure, paper_style
 
@@ -51,7 +51,7 @@ def hubble_diagram(
         residuals, shown = catalogue.m - curve.magnitude(catalogue.z), catalogue.typical
         # Moduli have an arbitrary offset.
         free = catalogue.holds_moduli or curve.holds_moduli
-        offset = float(weighted_mean(catalogue, residuals)) if free else 0.0
+        offset = float(inverse_variance_mean(catalogue, residuals)) if free else 0.0
         dots = draw_supernovae(top, catalogue.z[shown], catalogue.m[shown] - offset)
         band, bins = draw_bins(bottom, curve, catalogue, residuals - offset, free)
         others = [(dots, f"{names[1]}, offset removed" if free else names[1]), (bins, "Binned")]

@@ -15,8 +15,9 @@ from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.datasets.bao import BAOData
 from ladder_likelihoods.datasets.bao_observables import power_laws
 from ladder_likelihoods.datasets.supernovae import Catalogue
+from ladder_likelihoods.moments import weighted_mean
 from ladder_likelihoods.plots.axes import BARS, legend_above, log_redshift_axis
-from ladder_likelihoods.plots.binning import binned, weighted_mean
+from ladder_likelihoods.plots.binning import binned, inverse_variance_mean
 from ladder_likelihoods.plots.style import COLUMN, GREY, INK, WARNING, colour, new_figure, paper_style
 
 # The symbol and the marker of each observable, in the order of their panels.
@@ -42,7 +43,11 @@ def supernova_residuals(
     """Each supernova above, and their bins below. Their mean is taken out. `labels` name the data and the curve."""
     figure = new_figure(COLUMN, 3.6)
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 3))
-    z, shown, residuals = catalogue.z, catalogue.typical | outliers, residuals - weighted_mean(catalogue, residuals)
+    z, shown, residuals = (
+        catalogue.z,
+        catalogue.typical | outliers,
+        residuals - inverse_variance_mean(catalogue, residuals),
+    )
     entries = [(draw_supernovae(top, z[shown], residuals[shown]), labels[0])]
     top.axhline(0, color=colour(0), lw=0.8, zorder=3)
     top.set_ylabel("Residual [mag]")
@@ -70,7 +75,8 @@ def draw_bins(
     bins, effects = binned(catalogue, residuals, free_offset), curve.basis.design(z) @ curve.modes
     if free_offset:  # the band too is then for the curve less its mean over the rows, here taken on the grid
         cells = np.searchsorted(np.sqrt(z[1:] * z[:-1]), catalogue.z)
-        effects -= np.average(effects, axis=0, weights=np.bincount(cells, 1 / catalogue.covariance.variance, len(z)))
+        weights = np.bincount(cells, 1 / catalogue.covariance.variance, len(z)).astype(float)
+        effects -= weighted_mean(effects, weights)
     error = np.linalg.norm(effects, axis=1)
     band = _draw_band(panel, z, -error, error)
     points = panel.errorbar(*bins, marker="o", color=INK, **BARS)
