@@ -34,7 +34,7 @@ from ladder_likelihoods.curve.kinematics import expansion_history
 from ladder_likelihoods.learn import train_catalogue
 from ladder_likelihoods.validation.assumptions import write_bursts
 from ladder_likelihoods.validation.histories import MB as TRUE_MB
-from ladder_likelihoods.validation.histories import History
+from ladder_likelihoods.validation.histories import TrueHistory
 from ladder_likelihoods.validation.study import mock_desi, write_bao
 
 QUASARS = "ladder_likelihoods.Quasars"
@@ -42,15 +42,15 @@ QUASARS = "ladder_likelihoods.Quasars"
 
 def test_the_injected_histories_match_astropy():
     z, truth = np.array([0.01, 0.7, 2.3]), LambdaCDM(70, 0.3, 0.9)
-    np.testing.assert_allclose(History(0.3, omk=-0.2).magnitude(z), magnitudes(truth, z, TRUE_MB), atol=1e-6)
-    np.testing.assert_allclose(History(0.3, omk=-0.2).hubble(z), truth.H(z).value)
+    np.testing.assert_allclose(TrueHistory(0.3, omk=-0.2).magnitude(z), magnitudes(truth, z, TRUE_MB), atol=1e-6)
+    np.testing.assert_allclose(TrueHistory(0.3, omk=-0.2).hubble(z), truth.H(z).value)
 
 
 @pytest.mark.parametrize(
     ("name", "value"), [("omk", 0.3), ("ddr_epsilon", 0.1), ("Mb_slope", -0.2), ("amati_a_z", 1.5), ("amati_b_z", -2.0)]
 )
 def test_an_injected_departure_is_recovered(pantheonplus, tmp_path, name, value):
-    history, z = History(0.3, omk=value * (name == "omk")), pantheonplus.z
+    history, z = TrueHistory(0.3, omk=value * (name == "omk")), pantheonplus.z
     dimming = {"ddr_epsilon": 5 * value * np.log10(1 + z), "Mb_slope": value * np.log(1 + z)}.get(name, 0)
     train_catalogue(replace(pantheonplus, m=history.magnitude(z) + dimming), "gp").save(tmp_path / "curve.npz")
     params = {"Mb": TRUE_MB, name: free(-5, 5, 0.05)}

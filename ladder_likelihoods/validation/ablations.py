@@ -10,7 +10,7 @@ from ladder_likelihoods.datasets.catalogues import systematics_matrix
 from ladder_likelihoods.datasets.covariance import Covariance
 from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.text_tables import TextTable
-from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn
+from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport, learn
 
 _Z = np.geomspace(0.01, 2.3, 50)
 
@@ -30,11 +30,11 @@ def _corrupt(packages: Packages, method: str, share: float) -> Result:
     return {"m": curve.magnitude(_Z), "error": curve.error(_Z)}
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     clean, rows = results[0.0], []
     for share, r in results.items():
         ratio, shift = r["error"] / clean["error"], (r["m"] - clean["m"]) / clean["error"]
         divergence = np.mean((ratio**2 + shift**2 - 1) / 2 - np.log(ratio))
         rows.append([f"{share:g}", f"{divergence:.4f}", f"{ratio.mean():.2f}"])
     headings = ["lambda", "KL from lambda = 0", "error / that at lambda = 0"]
-    return Report([TextTable("Ablation: systematics replaced by noise", headings, rows)])
+    return StudyReport([TextTable("Ablation: systematics replaced by noise", headings, rows)])

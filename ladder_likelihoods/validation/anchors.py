@@ -32,11 +32,11 @@ from ladder_likelihoods.probes.calibrators import CepheidRows, fit_cepheid_hosts
 from ladder_likelihoods.probes.subsample import Subsample
 from ladder_likelihoods.runs.inputs import read_input
 from ladder_likelihoods.text_tables import TextTable, with_error
-from ladder_likelihoods.validation.histories import H0, MB, RDRAG, History
+from ladder_likelihoods.validation.histories import H0, MB, RDRAG, TrueHistory
 from ladder_likelihoods.validation.runs import model_of, shipped_run
-from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
+from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport, learn, mock_desi, write_bao
 
-_TRUTH = History(0.3)
+_TRUTH = TrueHistory(0.3)
 _OMBH2 = 0.0224
 _DRAWS, _WIDER, _NEWTON_STEPS = 400, 1.1, 40
 
@@ -237,7 +237,7 @@ def _true_horizon() -> float:
     return model_of(info).logposterior([H0, _TRUTH.omegam, _OMBH2], as_dict=True)["derived"]["rdrag"]
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     rows = []
     for name in _ANCHORS:
         below, means, errors, worth = np.vstack([result[name] for result in results.values()]).T
@@ -255,4 +255,6 @@ def report(results: Results) -> Report:
             ]
         )
     headings = ["anchor", "mocks", "68% cover", "95% cover", "bias", "mean error", "scatter", "fewest samples (1%)"]
-    return Report([TextTable("H0 in km/s/Mpc from mocks of each anchor, with Pantheon+ and DESI DR2", headings, rows)])
+    return StudyReport(
+        [TextTable("H0 in km/s/Mpc from mocks of each anchor, with Pantheon+ and DESI DR2", headings, rows)]
+    )

@@ -13,9 +13,9 @@ from ladder_likelihoods.datasets.grb import read_bursts
 from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.probes.amati import PIVOT_ENERGY
 from ladder_likelihoods.text_tables import TextTable, with_error
-from ladder_likelihoods.validation.histories import MB, RDRAG, History
+from ladder_likelihoods.validation.histories import MB, RDRAG, TrueHistory
 from ladder_likelihoods.validation.runs import curve_run, flat, posterior_moments
-from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
+from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport, learn, mock_desi, write_bao
 
 _INJECTED = [
     ("omk", 0.25),
@@ -35,7 +35,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
 def recover(packages: Packages, method: str, name: str, value: float) -> Result:
     """Train on the supernovae of a universe with this one departure, and sample it with BAO or bursts."""
     injected = {name: value}
-    history, catalogue = History(0.3, omk=injected.get("omk", 0.0)), packages.catalogue("pantheonplus")
+    history, catalogue = TrueHistory(0.3, omk=injected.get("omk", 0.0)), packages.catalogue("pantheonplus")
     dimming = 5 * injected.get("ddr_epsilon", 0) * np.log10(1 + catalogue.z) + injected.get("Mb_slope", 0) * np.log1p(
         catalogue.z
     )
@@ -52,7 +52,7 @@ def recover(packages: Packages, method: str, name: str, value: float) -> Result:
         return posterior_moments(curve_run(likelihood, params, model=str(folder / "curve.npz")))
 
 
-def write_bursts(folder: Path, history: History, injected: dict[str, float]) -> Any:
+def write_bursts(folder: Path, history: TrueHistory, injected: dict[str, float]) -> Any:
     """A118's redshifts and peak energies, with 5% errors, exactly on an evolving relation."""
     bursts = read_bursts("a118")
     z, energy, x = bursts.z, bursts.peak_energy, np.log1p(bursts.z)
@@ -64,9 +64,11 @@ def write_bursts(folder: Path, history: History, injected: dict[str, float]) -> 
     return str(folder / "bursts.csv")
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     rows = [
         [name, f"{value:g}", with_error(*r[name]), f"{(r[name][0] - value) / r[name][1]:+.2f}"]
         for (name, value), r in results.items()
     ]
-    return Report([TextTable("Injected departures", ["parameter", "injected", "recovered", "bias in sigma"], rows)])
+    return StudyReport(
+        [TextTable("Injected departures", ["parameter", "injected", "recovered", "bias in sigma"], rows)]
+    )

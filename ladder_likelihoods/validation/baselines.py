@@ -15,7 +15,7 @@ from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.learn.split import hold_out
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import HISTORIES
-from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, learn
+from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Results, StudyReport, learn
 
 # The paper's MSE and smoothness.
 _PUBLISHED = {
@@ -71,7 +71,7 @@ def _smoothness(predict: Callable[[Array], Array]) -> float:
     return float(np.abs(np.diff(predict(_GRID), 2)).mean() / (_GRID[1] - _GRID[0]) ** 2)
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     models = list(dict.fromkeys(model for model, _ in results))
     scores = {
         model: {
@@ -106,4 +106,4 @@ def report(results: Results) -> Report:
         f"{len(scores[best]['mse'])} splits. The MSE shows their spread, and the difference its standard error. "
         f"Smoothness, the mean |m''| at 0.3 < z < 2, is {_smoothness(HISTORIES['LCDM'].magnitude):.3g} for LCDM."
     )
-    return Report([TextTable("Table 1: prediction of held-out Pantheon supernovae", headings, rows, note)])
+    return StudyReport([TextTable("Table 1: prediction of held-out Pantheon supernovae", headings, rows, note)])

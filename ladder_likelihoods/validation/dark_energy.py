@@ -16,16 +16,16 @@ from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.results.dark_energy import w_bands
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable, with_error
-from ladder_likelihoods.validation.histories import H0, History
+from ladder_likelihoods.validation.histories import H0, TrueHistory
 from ladder_likelihoods.validation.runs import model_of, on_background, shipped_run
-from ladder_likelihoods.validation.study import Packages, Plan, Report, Results, learn, mock_desi, write_bao
+from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport, learn, mock_desi, write_bao
 
 _Z = np.linspace(0.01, 2.33, 117)
 _HISTORIES = {
-    "w = -1": History(0.3),
-    "w = -0.8": History(0.3, lambda z: -0.8),
+    "w = -1": TrueHistory(0.3),
+    "w = -0.8": TrueHistory(0.3, lambda z: -0.8),
     # A quintessence like that of Habib 2010, whose slides give no formula.
-    "w from -1 to -0.5 at z = 0.5": History(0.27, lambda z: -1 + 0.5 / (1 + np.exp((1 / (1 + z) - 2 / 3) / 0.05))),
+    "w from -1 to -0.5 at z = 0.5": TrueHistory(0.27, lambda z: -1 + 0.5 / (1 + np.exp((1 / (1 + z) - 2 / 3) / 0.05))),
 }
 
 
@@ -66,7 +66,7 @@ def _reconstruct(packages: Packages, name: str, samples: int) -> Result:
     }
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     figure, rows = Figure(figsize=(4 * len(results), 3.5), layout="constrained"), []
     for panel, (name, result) in zip(
         figure.subplots(1, len(results), sharey=True, squeeze=False)[0], results.items(), strict=True
@@ -84,7 +84,7 @@ def report(results: Results) -> Report:
         panel.set(xlabel="$z$", title=name)
     figure.supylabel("$w(z)$")
     headings = ["history", "in the 68% band", "in the 95% band", "true omegam", "found"]
-    return Report(
+    return StudyReport(
         [TextTable("w(z): the share of 0.01 < z < 2.33 where the truth is in the band", headings, rows)],
         {"dark_energy": figure},
     )

@@ -24,7 +24,7 @@ from ladder_likelihoods.runs.inputs import read_input
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.runs import flat, sample
-from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
+from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport
 
 _FURTHER, _CHAIN = 100, 2000  # samples by the real theory; accepted slow steps of mcmc
 _SEEDS = 3
@@ -151,7 +151,7 @@ def _shipped_emulator(packages: Packages) -> Result:
     )
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     rows, gaps = [], []
     reference, sigma = results["planck_fast", 0]["moments"].T
     for name, (shipped, _) in CASES.items():
@@ -167,7 +167,7 @@ def report(results: Results) -> Report:
     headings += [f"r.m.s. at {_FURTHER} more", "largest shift", "problems"]
     note = "A value for each seed; mcmc is set against the costliest. Errors are in chi2, and shifts in sigma. "
     note += f"The means differ from planck_fast's by at most {', '.join(gaps)}."
-    return Report([TextTable("Slow theories, emulated during the run", headings, rows, note)])
+    return StudyReport([TextTable("Slow theories, emulated during the run", headings, rows, note)])
 
 
 def _cells(r: Result) -> list[str]:

@@ -12,7 +12,7 @@ from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.emulator_calibration import recover_hidden_point, recovery_table
 from ladder_likelihoods.validation.runs import EMULATOR, model_of, shipped_run
-from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
+from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport
 
 _PLIK = "planck_2018_highl_plik.TTTEEE_lite_native"
 _SIX = ("theta_MC_100", "ombh2", "omch2", "logA", "ns", "tau")
@@ -101,7 +101,7 @@ def _step(packages: Packages) -> Result:
     return {"ombh2": [low, high], "chi2": chi2[:, largest : largest + 2]}
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     def joined(region: str, name: str, axis: int) -> Any:
         return np.concatenate([result[name] for key, result in results.items() if key[0] == region], axis=axis)
 
@@ -131,4 +131,4 @@ def report(results: Results) -> Report:
         )
     if found := results.get(("calibration", 0)):
         tables.append(recovery_table(found))
-    return Report(tables)
+    return StudyReport(tables)

@@ -16,7 +16,7 @@ from ladder_likelihoods.mocks.mock import mock
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.runs import curve_run, flat, gaussian
-from ladder_likelihoods.validation.study import Plan, Report, Results, learn
+from ladder_likelihoods.validation.study import Plan, Results, StudyReport, learn
 
 _SUPERNOVAE: dict[str, Any] = {"size": 2000, "distribution": "uniform", "z_min": 0.02, "z_max": 1.5}
 _SYSTEMATICS = 0.01  # mag
@@ -109,7 +109,7 @@ def _input(case: Case, folder: Path, seed: int | None) -> Info:
     }
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     rows = []
     for name in dict.fromkeys(name for name, _ in results):
         found, truth = results[name, None], CASES[name].truth
@@ -125,4 +125,4 @@ def report(results: Results) -> Report:
         "The mean and the best fit are those of the forecast, less the truth, in its sigma. The scatter is that of the "
         f"best fits to {len(fits)} noisy mocks, and is itself uncertain by {(2 * len(fits) - 2) ** -0.5:.0%}."
     )
-    return Report([TextTable("Forecasts from noiseless mocks", headings, rows, note)])
+    return StudyReport([TextTable("Forecasts from noiseless mocks", headings, rows, note)])

@@ -10,7 +10,7 @@ from ladder_likelihoods.arrays import Array
 Noise = Callable[[int], Array]  # that many columns of unit normals
 
 
-class Case(NamedTuple):
+class HardCase(NamedTuple):
     """A normalised density, under flat priors from `low` to `high`. `exact` draws from it without those bounds."""
 
     log_density: Callable[[Array], Array]
@@ -24,8 +24,8 @@ def _normal(x: Array, mean: Any, sigma: Any) -> Array:
     return np.sum(-0.5 * ((x - mean) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi)), axis=1)
 
 
-def _ridge(width: float, others: int) -> Case:
-    return Case(
+def _ridge(width: float, others: int) -> HardCase:
+    return HardCase(
         lambda p: _normal(np.delete(p, 1, axis=1), 0, 1) + _normal(p[:, 1:2], p[:, :1] ** 2, width),
         [-6, -3] + [-9] * others,
         [6, 30] + [9] * others,
@@ -33,8 +33,8 @@ def _ridge(width: float, others: int) -> Case:
     )
 
 
-def _funnel(sigma: float, others: int) -> Case:
-    return Case(
+def _funnel(sigma: float, others: int) -> HardCase:
+    return HardCase(
         lambda p: _normal(p[:, :1], 0, sigma) + _normal(p[:, 1:], 0, np.exp(p[:, :1] / 2)),
         [-10] + [-30] * others,
         [10] + [30] * others,
@@ -42,10 +42,10 @@ def _funnel(sigma: float, others: int) -> Case:
     )
 
 
-def _two_modes(size: int, apart: int, first: float, second: float) -> Case:
+def _two_modes(size: int, apart: int, first: float, second: float) -> HardCase:
     """Of these widths, with 70% and 30% of the mass, and far apart in the first few coordinates."""
     line = np.arange(size) < apart
-    return Case(
+    return HardCase(
         lambda p: np.logaddexp(
             np.log(0.7) + _normal(p, -4.0 * line, first), np.log(0.3) + _normal(p, 5.0 * line, second)
         ),
@@ -55,7 +55,7 @@ def _two_modes(size: int, apart: int, first: float, second: float) -> Case:
     )
 
 
-def _faint_tail() -> Case:
+def _faint_tail() -> HardCase:
     """A round core, and 5% of the mass in a long curved tail that nothing at the peak hints at."""
 
     def log_density(p: Array) -> Array:
@@ -66,13 +66,13 @@ def _faint_tail() -> Case:
         tail = np.hstack([x := 6 + 3 * noise(1), x**2 / 10 + 0.3 * noise(1), noise(4)])
         return np.where(noise(1) < 1.6449, noise(6), tail)
 
-    return Case(log_density, [-30] * 6, [60] * 6, exact)
+    return HardCase(log_density, [-30] * 6, [60] * 6, exact)
 
 
-def _correlated(size: int) -> Case:
+def _correlated(size: int) -> HardCase:
     mixing = np.random.default_rng(0).standard_normal((size, size)) / np.sqrt(size)
     unmixing, volume = np.linalg.inv(mixing), np.linalg.slogdet(mixing)[1]
-    return Case(
+    return HardCase(
         lambda p: _normal(p @ unmixing.T, 0, 1) - volume,
         [-10] * size,
         [10] * size,
@@ -80,7 +80,7 @@ def _correlated(size: int) -> Case:
     )
 
 
-def _walled(size: int) -> Case:
+def _walled(size: int) -> HardCase:
     """A long, narrow Gaussian, which is zero past a slanting wall that cuts off its peak, as where a theory fails."""
     sigmas = np.geomspace(1, 0.01, size)
     rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((size, size))).Q
@@ -88,7 +88,7 @@ def _walled(size: int) -> Case:
     def allowed(unit: Array) -> Array:
         return unit[:, 0] + 0.3 * unit[:, 1:].sum(axis=1) > 0.5
 
-    return Case(
+    return HardCase(
         lambda p: np.where(allowed(p @ rotation / sigmas), _normal(p @ rotation, 0, sigmas), -np.inf),
         [-10] * size,
         [10] * size,
@@ -101,7 +101,7 @@ CASES = {
     "curved ridge, 10 times thinner, in 8 dimensions": _ridge(0.01, 6),
     "funnel": _funnel(3, 1),
     "funnel in 10 dimensions": _funnel(3, 9),
-    "peak in a corner of the prior": Case(
+    "peak in a corner of the prior": HardCase(
         lambda p: _normal(p, -0.5, 1), [0] * 3, [100] * 3, lambda noise: noise(3) - 0.5
     ),
     "peak against a wall, in 8 dimensions": _walled(8),

@@ -15,7 +15,7 @@ _X = np.linspace(0, 2.5, 5001)  # ln(1+z)
 
 
 @dataclass(frozen=True)
-class History:
+class TrueHistory:
     """Matter, curvature and dark energy with the equation of state w(z)."""
 
     omegam: float
@@ -39,12 +39,12 @@ class History:
 
 
 HISTORIES = {
-    "LCDM": History(0.3),
-    "matter only": History(1.0),
-    "w = -0.7": History(0.25, lambda z: -0.7),
-    "w = -1.3": History(0.35, lambda z: -1.3),
-    "w0 = -0.75, wa = -0.86": History(0.32, lambda z: -0.75 - 0.86 * z / (1 + z)),
-    "w0 = -1.1, wa = 0.8": History(0.28, lambda z: -1.1 + 0.8 * z / (1 + z)),
-    "step in w at z = 0.5": History(0.3, lambda z: -0.7 + 0.3 * np.tanh((z - 0.5) / 0.05), smooth=False),
-    "oscillating w": History(0.3, lambda z: -1 + 0.5 * np.sin(15 * np.log1p(z)), smooth=False),
+    "LCDM": TrueHistory(0.3),
+    "matter only": TrueHistory(1.0),
+    "w = -0.7": TrueHistory(0.25, lambda z: -0.7),
+    "w = -1.3": TrueHistory(0.35, lambda z: -1.3),
+    "w0 = -0.75, wa = -0.86": TrueHistory(0.32, lambda z: -0.75 - 0.86 * z / (1 + z)),
+    "w0 = -1.1, wa = 0.8": TrueHistory(0.28, lambda z: -1.1 + 0.8 * z / (1 + z)),
+    "step in w at z = 0.5": TrueHistory(0.3, lambda z: -0.7 + 0.3 * np.tanh((z - 0.5) / 0.05), smooth=False),
+    "oscillating w": TrueHistory(0.3, lambda z: -1 + 0.5 * np.sin(15 * np.log1p(z)), smooth=False),
 }

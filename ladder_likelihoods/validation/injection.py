@@ -17,7 +17,7 @@ from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.probes.calibration import calibrate
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.histories import HISTORIES, MB, RDRAG
-from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, mock_desi
+from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Results, StudyReport, mock_desi
 
 Z = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.25, 1.5, 2.0, 2.33])
 _QUANTITIES = ("m", "H", "r_d")
@@ -66,7 +66,7 @@ def inject(packages: Packages, method: str, name: str, count: int) -> Result:
     return {quantity: np.array([pull[quantity] for pull in pulls]) for quantity in _QUANTITIES}
 
 
-def report(pulls: Results) -> Report:
+def report(pulls: Results) -> StudyReport:
     methods = list(dict.fromkeys(method for method, _ in pulls))
     coverage, bias = [], []
     for method in methods:
@@ -80,7 +80,7 @@ def report(pulls: Results) -> Report:
             worst = [pull[np.abs(pull).argmax()] for pull in (pulls[method, name][q][0] for q in _QUANTITIES)]
             bias.append([METHOD_NAMES[method], name, *(f"{value:+.2f}" for value in worst)])
     title = "Coverage: how often the 68% / 95% interval holds the truth"
-    return Report(
+    return StudyReport(
         [
             TextTable(title, ["method", "histories", "mocks", *_QUANTITIES], coverage),
             TextTable(

@@ -12,7 +12,7 @@ from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.learn import train
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.runs import curve_run, flat, gaussian, on_background, posterior_moments
-from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
+from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport
 
 Published = dict[str, tuple[float, float]]
 _TITLES = {
@@ -105,11 +105,11 @@ def _fit_predictions(packages: Packages, model: str) -> Result:
         return _fit_supernovae(str(path), model)
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     rows: dict[int, list[list[str]]] = {}
     for (table, label, published), result in results.items():
         for name, (value, sigma) in published:
             shift = f"{(result[name][0] - value) / sigma:+.2f}"
             rows.setdefault(table, []).append([label, name, with_error(*result[name]), with_error(value, sigma), shift])
     headings = ["case", "parameter", "ours", "paper", "difference / paper's error"]
-    return Report([TextTable(_TITLES[table], headings, lines) for table, lines in rows.items()])
+    return StudyReport([TextTable(_TITLES[table], headings, lines) for table, lines in rows.items()])

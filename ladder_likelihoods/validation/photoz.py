@@ -19,7 +19,7 @@ from ladder_likelihoods.learn.spline import solve
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.histories import HISTORIES
 from ladder_likelihoods.validation.photoz_parts import compare_parts, parts_table
-from ladder_likelihoods.validation.study import Plan, Report, Results
+from ladder_likelihoods.validation.study import Plan, Results, StudyReport
 
 SHAPES = ("flat", "peaked", "rising")
 _SCATTER = 0.12  # mag
@@ -90,7 +90,7 @@ def inject(sigma: float, above: float, kind: str, treatment: str, size: int, cou
     return {"misses": misses, "errors": errors}
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     parts = [result for (case, _), result in results.items() if case == "parts"]
     sizes = sorted({size for case, size in results if case != "parts"})
     rows = []
@@ -108,4 +108,4 @@ def report(results: Results) -> Report:
         f"{LARGEST_ERROR:g} (1 + z) or {LARGEST_SHARE:g} z."
     )
     curves = TextTable("Supernovae with redshift errors", ["error / (1 + z)", "mock", "errors", *headings], rows, note)
-    return Report([parts_table(parts, "mock galaxies"), curves])
+    return StudyReport([parts_table(parts, "mock galaxies"), curves])

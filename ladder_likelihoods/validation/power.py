@@ -17,7 +17,7 @@ from ladder_likelihoods.mocks.redshifts import draw_redshifts
 from ladder_likelihoods.mocks.universe import Universe, mock_supernovae
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.text_tables import TextTable
-from ladder_likelihoods.validation.study import Plan, Report, Results
+from ladder_likelihoods.validation.study import Plan, Results, StudyReport
 
 # A tilt in mag per unit of ln(1+z), and the shift of one row in sigma.
 _FAULTS = {
@@ -58,7 +58,7 @@ def trials(kind: str, tilt: float, outlier: float, count: int) -> Result:
     return {"flagged": flagged} | {test: [check.p_values[test] for check in checks] for test in _TESTS}
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     rows = []
     for (kind, tilt, outlier), r in results.items():
         fault = f"tilt of {tilt:g}" if tilt else f"one row off by {outlier:g} sigma" if outlier else "none"
@@ -67,6 +67,6 @@ def report(results: Results) -> Report:
         )
         rows.append([kind, fault, str(len(r["flagged"])), f"{np.mean(r['flagged']):.1%}", uniform])
     headings = ["data", "fault", "mocks", "called inconsistent", "uniform p-values? chi2 / tilt / outlier"]
-    return Report(
+    return StudyReport(
         [TextTable("The power of ladder check", headings, rows, "The last column holds Kolmogorov-Smirnov p-values.")]
     )

@@ -17,7 +17,7 @@ from ladder_likelihoods.sampling.target import Target
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.hard_cases import CASES
 from ladder_likelihoods.validation.runs import shipped_run
-from ladder_likelihoods.validation.study import Packages, Plan, Report, Results
+from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport
 
 # The rows of each long chain, which make it worth a few thousand independent samples.
 _ROWS = {"gp_dark_energy": 300_000, "cc_grb_wcdm": 250_000, "planck_fast": 120_000}
@@ -101,7 +101,7 @@ def hard_case(name: str, seed: int) -> Result:
     }
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     rows: dict[str, list[list[str]]] = {"mcmc": [], "exact": []}
     for (kind, name), truth in results.items():
         if kind not in rows:
@@ -122,7 +122,7 @@ def report(results: Results) -> Report:
         rows[kind].append(row)
     common = ["evaluations", "mean", "error", "95% limit", "problems", "seeds past a target"]
     note = "The worst of any parameter at any seed with no problem. Means and limits are in sigma."
-    return Report(
+    return StudyReport(
         [
             TextTable(
                 "Adaptive against long mcmc chains",

@@ -12,7 +12,7 @@ from ladder_likelihoods.learn import train
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation import slips
 from ladder_likelihoods.validation.histories import HISTORIES, MB
-from ladder_likelihoods.validation.study import Plan, Report, Results
+from ladder_likelihoods.validation.study import Plan, Results, StudyReport
 
 _Z = np.geomspace(0.03, 1.3, 12)
 _LCDM = HISTORIES["LCDM"]
@@ -73,7 +73,7 @@ def contaminated(size: int, shift: float, count: int) -> Result:
     return {"m": np.array(pulls)[:, 0], "H": np.array(pulls)[:, 1], "clipped": clipped}
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     clean = [
         [str(key[1]), str(len(r["refused"])), f"{r['refused'].mean():.2%}"]
         for key, r in results.items()
@@ -93,7 +93,7 @@ def report(results: Results) -> Report:
         names = ", ".join(sorted({f"{c} {s}" for c, s in zip(column[unseen], slip[unseen], strict=True)}))
         counts = (len(shift), np.isnan(shift).sum(), (shift < 1).sum(), unseen.sum())
         slipped.append([kind, *map(str, counts), f"{np.nanmax(np.append(shift, 0)):.1f}", names])
-    return Report(
+    return StudyReport(
         [
             TextTable("Clean mocks that are refused", ["data", "mocks", "refused"], clean),
             TextTable(

@@ -20,7 +20,7 @@ from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.probes.gaussian import Gaussian
 from ladder_likelihoods.probes.quasars import flux_plane, luminosity_plane
 from ladder_likelihoods.probes.relation import Points, dagostini_loglike
-from ladder_likelihoods.validation.histories import H0, HISTORIES, MB, History
+from ladder_likelihoods.validation.histories import H0, HISTORIES, MB, TrueHistory
 from ladder_likelihoods.validation.study import mock_desi
 
 KINDS = ("supernovae", "bao", "chronometers", "grb", "quasars")
@@ -125,7 +125,7 @@ def _flat_lcdm(kind: str, data: Any) -> Estimate:
     gaussian = Gaussian.of(data.values if kind == "bao" else data.hubble, data.covariance)
 
     def residuals(parameters: Array) -> Array:
-        history, scale = History(parameters[0]), parameters[1]
+        history, scale = TrueHistory(parameters[0]), parameters[1]
         prediction = scale * H0 * np.sqrt(parameters[0] * (1 + data.z) ** 3 + 1 - parameters[0])
         if kind == "bao":
             prediction = BAOProbe.of(data).predict(

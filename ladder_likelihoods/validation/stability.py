@@ -12,7 +12,7 @@ from ladder_likelihoods.inference.jobs import Job, Result
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.probes.calibration import calibrate
 from ladder_likelihoods.text_tables import TextTable
-from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Report, Results, learn
+from ladder_likelihoods.validation.study import METHOD_NAMES, Packages, Plan, Results, StudyReport, learn
 
 _Z = np.geomspace(0.01, 2.33, 60)
 _CHANGES: dict[str, list[dict[str, Any]]] = {
@@ -45,7 +45,7 @@ def _summary(curve: Reconstruction) -> Result:
     }
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     shipped, rows = _summary(load("pantheonplus")), []
     for name, result in {"the shipped model": shipped, **results}.items():
         shifts = [np.abs((result[q][0] - shipped[q][0]) / shipped[q][1]).max() for q in ("r_d", "m", "H")]
@@ -54,4 +54,4 @@ def report(results: Results) -> Report:
         rows.append([name, rdrag, *(f"{shift:.2f}" for shift in shifts), f"{ratios.min():.2f} to {ratios.max():.2f}"])
     headings = ["curve", "r_d", "shift of r_d", "of m", "of H", "ratio of errors on H"]
     note = f"r_d is in Mpc, from DESI DR2 at Mb = {FIDUCIAL_MB}. Shifts are in sigma, at the worst redshift."
-    return Report([TextTable("Stability of the Pantheon+ curve", headings, rows, note)])
+    return StudyReport([TextTable("Stability of the Pantheon+ curve", headings, rows, note)])

@@ -18,7 +18,7 @@ from ladder_likelihoods.learn import reconstruct, settings_of
 from ladder_likelihoods.learn.sample import Sample, in_order
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.text_tables import TextTable
-from ladder_likelihoods.validation.histories import RDRAG, History
+from ladder_likelihoods.validation.histories import RDRAG, TrueHistory
 
 Results = Mapping[Any, Result]
 METHOD_NAMES = {"ladder": "LADDER", "spline": "spline", "gp": "GP"}
@@ -44,7 +44,7 @@ class Packages:
 
 
 @dataclass(frozen=True)
-class Report:
+class StudyReport:
     tables: list[TextTable]
     figures: dict[str, Figure] = field(default_factory=dict)
 
@@ -55,7 +55,7 @@ def learn(catalogue: Catalogue, method: str, seed: int = 0, **settings: Any) -> 
     return reconstruct(Sample.of(in_order(catalogue), chosen.knots), method, chosen, seed)
 
 
-def mock_desi(history: History, rng: np.random.Generator | None = None, rdrag: float = RDRAG) -> BAOData:
+def mock_desi(history: TrueHistory, rng: np.random.Generator | None = None, rdrag: float = RDRAG) -> BAOData:
     """DESI DR2's rows and covariance in this universe, with noise if there is a generator."""
     data = read_bao("desi_dr2")
     values = BAOProbe.of(data).predict(history.transverse(data.z) / (1 + data.z), history.hubble(data.z), rdrag)

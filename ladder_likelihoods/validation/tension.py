@@ -18,7 +18,7 @@ from ladder_likelihoods.runs.inputs import ADAPTIVE
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.runs import curve_run, flat, gaussian, model_of, on_background
-from ladder_likelihoods.validation.study import Plan, Report, Results, write_bao
+from ladder_likelihoods.validation.study import Plan, Results, StudyReport, write_bao
 
 _LADDERS, _OURS, _STOCK = "direct and inverse ladders", "two anchors of LCDM", "the same, with Cobaya's BAO likelihood"
 _TRUTH = {"Mb": -19.35, "rdrag": 142.0, "H0": 71.0, "omegam": 0.3}
@@ -70,7 +70,7 @@ def _input(case: str, data: str, priors: Info) -> Info:
     return info | {"sampler": {ADAPTIVE: {"effective_samples": 500}}, "debug": logging.ERROR}
 
 
-def report(results: Results) -> Report:
+def report(results: Results) -> StudyReport:
     rows = []
     for case in _ANCHORS:
         row = [case, str(sum(key[0] == case for key in results))]
@@ -82,6 +82,6 @@ def report(results: Results) -> Report:
             ]
         rows.append(row)
     headings = ["runs", "mocks", "r.m.s. tension", "uniform p-values?", "r.m.s. if taken as independent", "uniform?"]
-    return Report(
+    return StudyReport(
         [TextTable("Tension in H0 on consistent mocks", headings, rows, "Uniformity is a Kolmogorov-Smirnov p-value.")]
     )
