@@ -21,7 +21,8 @@ def mean_and_sigma(values: Array, weights: Array) -> tuple[Array, Array]:
 
 def weighted_covariance(values: Array, weights: Array) -> Array:
     """The covariance matrix of the columns of `values`, without Bessel's correction. For one column it is 1 by 1."""
-    return np.atleast_2d(np.cov(values.T, aweights=weights, bias=True))
+    centred = (values - weighted_mean(values, weights)).reshape(len(values), -1)
+    return (weights * centred.T) @ centred / weights.sum()
 
 
 def effective_sample_size(weights: Array) -> float:

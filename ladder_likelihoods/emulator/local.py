@@ -10,7 +10,7 @@ from ladder_likelihoods.arrays import Array, Indices, Mask
 from ladder_likelihoods.emulator.boundary import Boundary
 from ladder_likelihoods.emulator.encoding import Transform
 from ladder_likelihoods.emulator.surrogate import Surrogate, quadratic_hold_out_errors
-from ladder_likelihoods.moments import weighted_covariance
+from ladder_likelihoods.moments import weighted_covariance, weighted_mean
 
 FENCE = 12.0  # in sigma of the region. Past it a surrogate would be guessing.
 _NEAR = 8.0  # in the same, for the calls that are fitted
@@ -37,7 +37,7 @@ class Region:
     def of(cls, slow: Mask, points: Array, weights: Array) -> "Region":
         """The region of weighted samples, each a row of all the sampled parameters."""
         values = points[:, slow]
-        return cls(slow, np.average(values, axis=0, weights=weights), weighted_covariance(values, weights))
+        return cls(slow, weighted_mean(values, weights), weighted_covariance(values, weights))
 
     def widened(self, other: "Region", share: float) -> "Region":
         """This region, with a `share` of the other's covariance added."""

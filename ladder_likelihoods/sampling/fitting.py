@@ -3,6 +3,7 @@
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Mask
+from ladder_likelihoods.moments import weighted_covariance, weighted_mean
 from ladder_likelihoods.sampling.mixture import Mixture, log_sum, squared_distances
 from ladder_likelihoods.sampling.proposal import TransportedMixture
 from ladder_likelihoods.sampling.transport import fit_transport_map
@@ -41,8 +42,7 @@ def fit_posterior(
 
 def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
     """The weighted mean and covariance, with enough added to its diagonal to keep it positive definite."""
-    mean = weights @ points / weights.sum()
-    covariance = (weights * (points - mean).T) @ (points - mean) / weights.sum()
+    mean, covariance = weighted_mean(points, weights), weighted_covariance(points, weights)
     return mean, covariance + np.diag(1e-9 * covariance.diagonal() + 1e-20)
 
 

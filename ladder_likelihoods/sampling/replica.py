@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.moments import effective_sample_size
 from ladder_likelihoods.sampling.fitting import fit_posterior
 from ladder_likelihoods.sampling.interpolation import interpolated
 from ladder_likelihoods.sampling.proposal import Proposal
@@ -187,4 +188,4 @@ class Replica:
 
 def _efficiency(draws: Draws) -> float:
     """Kish's effective sample size for each draw."""
-    return float(1 / (len(draws) * (draws.weights @ draws.weights)))
+    return effective_sample_size(draws.weights) / len(draws)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Mask
+from ladder_likelihoods.moments import mean_and_sigma
 
 OUTSIDE = 1e3  # a coordinate this large stands for a point outside the prior
 # Errors need fewer effective samples than means: 0.64 of 2000 fix a standard deviation to 2%.
@@ -90,8 +91,8 @@ class Draws:
     @cached_property
     def moments(self) -> tuple[Array, Array]:
         """The mean and standard deviation of each parameter."""
-        mean = self.weights @ self.values
-        return mean, np.sqrt(self.weights @ (self.values - mean) ** 2) + 1e-300
+        mean, sigma = mean_and_sigma(self.values, self.weights)
+        return mean, sigma + 1e-300
 
     def pulls(self, values: Array) -> Array:
         """How far these values of the parameters are from their means, in sigma."""

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from ladder_likelihoods.arrays import Array, Indices, Mask
+from ladder_likelihoods.moments import mean_and_sigma
 from ladder_likelihoods.polynomials import ONE, monomial_factors, multiply_factors, with_ones
 from ladder_likelihoods.sampling.selection import TERM_PENALTY, select_terms
 from ladder_likelihoods.sampling.target import OUTSIDE, log_prior
@@ -73,11 +74,11 @@ def fit_transport_map(points: Array, weights: Array, ess: float, active: Mask, f
     """
     # A posterior that reaches the edge of a flat prior is smoother where that edge is at infinity.
     shares = special.ndtr(points)
-    margins = 0.3 * np.sqrt(weights @ (shares - weights @ shares) ** 2)
+    margins = 0.3 * mean_and_sigma(shares, weights)[1]
     unwarped = flat & (weights @ (np.minimum(shares, 1 - shares) < margins) < 0.02)
     points = _unwarp(points, unwarped)
-    centre = weights @ points
-    scale = np.sqrt(weights @ (points - centre) ** 2) + 1e-300
+    centre, sigma = mean_and_sigma(points, weights)
+    scale = sigma + 1e-300
     table, remaining, rules = with_ones((points - centre) / scale), np.flatnonzero(active)[:_MOST_CURVED].tolist(), []
     few = slice(None, None, 1 + len(points) // 1500)  # are enough to choose the order
     pairs = _quadratic_terms(remaining)
