@@ -15,10 +15,10 @@ from ladder_likelihoods.adapter.internals import (
 )
 from ladder_likelihoods.curve.overlap import Listed
 from ladder_likelihoods.datasets.bao import surveys_of
-from ladder_likelihoods.datasets.bao_overlap import Bins
+from ladder_likelihoods.datasets.bao_overlap import BAOBins
 from ladder_likelihoods.datasets.cmb import PlanckSpectra
 from ladder_likelihoods.datasets.dataset import Footprint
-from ladder_likelihoods.datasets.galaxies import Galaxies
+from ladder_likelihoods.datasets.galaxies import AnchorGalaxies
 from ladder_likelihoods.datasets.host_tables import read_hosts
 from ladder_likelihoods.datasets.hosts import read_cepheids
 from ladder_likelihoods.probes.gaussian import Misfit
@@ -29,7 +29,7 @@ def stock_footprints(like: Any) -> list[Footprint | None]:
     return [_data(like, name), _hosts(name)]
 
 
-def _hosts(name: str) -> Galaxies | None:
+def _hosts(name: str) -> AnchorGalaxies | None:
     """The galaxies behind a local measurement of H0, by those of the same team's later work."""
     if name == "sn.pantheonplusshoes" or name.startswith("H0.riess"):
         return read_cepheids().footprint
@@ -61,7 +61,7 @@ def stock_misfit(like: Any, chi2: float) -> Misfit | None:
     return None
 
 
-def _bins(like: Any, name: str) -> Bins:
+def _bins(like: Any, name: str) -> BAOBins:
     survey = next((survey for survey in ("DESI", "SDSS", "SixdF") if survey.lower() in name), "")
     table = like.data if "z" in getattr(like, "data", ()) else {"z": [like.redshift], "value": [np.nan]}
     z = np.array(table["z"], dtype=float)
@@ -71,4 +71,4 @@ def _bins(like: Any, name: str) -> Bins:
         surveys = surveys_of(z, values, np.sqrt(np.diag(like.cov)))
     # eBOSS publishes its two Lyman-alpha correlations to be used together.
     family = "eBOSS Lyman-alpha" if "baoplus_ly" in name else ""
-    return Bins(np.array([f"z = {value:g}" for value in z]), z, values, surveys, family)
+    return BAOBins(np.array([f"z = {value:g}" for value in z]), z, values, surveys, family)

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ladder_likelihoods.consistency.report import check_text
-from ladder_likelihoods.consistency.statistics import Comparison, check_bao, check_chronometers, check_supernovae
+from ladder_likelihoods.consistency.statistics import Consistency, check_bao, check_chronometers, check_supernovae
 from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
 from ladder_likelihoods.datasets.bao import BAOData
 from ladder_likelihoods.datasets.chronometers import HubbleData
@@ -27,7 +27,7 @@ from ladder_likelihoods.probes.shared_errors import CORRELATION, bao_covariance,
 
 
 @dataclass(frozen=True, repr=False)
-class Check(Comparison):
+class Check(Consistency):
     """The outcome of `ll.check`. Printed, it is the report of `ladder check`.
 
     Attributes:

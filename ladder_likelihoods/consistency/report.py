@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ladder_likelihoods.consistency.statistics import FALSE_ALARM, Comparison
+from ladder_likelihoods.consistency.statistics import FALSE_ALARM, Consistency
 from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.text_tables import TextTable, with_error
 
@@ -10,7 +10,7 @@ _MOST_LISTED = 20
 _FAULTS = {"chi2": "the scatter is too large", "tilt": "the data are tilted", "outlier": "there are outliers"}
 
 
-def check_text(check: Comparison, curve: Reconstruction) -> str:
+def check_text(check: Consistency, curve: Reconstruction) -> str:
     p = check.p_values
     lines = [f"{check.label} against the {curve.label} curve: {len(check.z)} rows of {check.kind}."]
     if check.left_out:
@@ -42,7 +42,7 @@ def check_text(check: Comparison, curve: Reconstruction) -> str:
     return "\n".join(lines)
 
 
-def _scale_text(check: Comparison, curve: Reconstruction) -> str:
+def _scale_text(check: Consistency, curve: Reconstruction) -> str:
     value, error = check.offset
     if check.kind == "BAO":
         return f"r_d = {with_error(value, error)} Mpc at {'mu = m' if curve.holds_moduli else 'Mb = -19.253'}"

@@ -24,7 +24,7 @@ _UNIT = 145.0  # Mpc: any r_fid will do, and the fit of r_d starts here
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Consistency:
     """Residuals are data less curve, after the free offset: in mag for supernovae, and as a share for the rest.
 
     The curve is that of its supernovae alone. A pull also allows for how the other BAO or chronometers bend it.
@@ -68,7 +68,7 @@ class Comparison:
         return np.abs(self.pulls) > -special.ndtri(FALSE_ALARM / 3 / (2 * len(self.z)))
 
 
-def check_supernovae(curve: Reconstruction, catalogue: Catalogue) -> Comparison:
+def check_supernovae(curve: Reconstruction, catalogue: Catalogue) -> Consistency:
     """Rows that the curve was trained on are left out. If there are no others, the result is no independent test."""
     catalogue.refuse_vague_rows()
     _require_rows(curve, catalogue.z)
@@ -83,7 +83,7 @@ def check_supernovae(curve: Reconstruction, catalogue: Catalogue) -> Comparison:
     return replace(check, left_out=int(shared.sum()), independent=not hidden)
 
 
-def _compare(curve: Reconstruction, catalogue: Catalogue, with_curve_error: bool) -> Comparison:
+def _compare(curve: Reconstruction, catalogue: Catalogue, with_curve_error: bool) -> Consistency:
     z = catalogue.z
     residuals, effects = catalogue.m - curve.magnitude(z), curve.basis.design(z) @ curve.modes * with_curve_error
     whitened = catalogue.covariance.whiten(np.column_stack([np.ones(len(z)), np.log1p(z), residuals, effects]))
@@ -95,17 +95,17 @@ def _compare(curve: Reconstruction, catalogue: Catalogue, with_curve_error: bool
     chi2 = float((triangle[1:, 2] ** 2).sum())
     residuals = residuals - offset[0]
     pulls = residuals / np.sqrt(variance)
-    return Comparison(
+    return Consistency(
         catalogue.label, "supernovae", catalogue.names, z, residuals, pulls, chi2, offset, tilt, catalogue
     )
 
 
-def check_bao(curve: Reconstruction, data: BAOData) -> Comparison:
+def check_bao(curve: Reconstruction, data: BAOData) -> Consistency:
     """r_d is for Mb = -19.253; for a curve of moduli, it is for their own scale."""
     _require_rows(curve, data.z)
     probe, Mb = BAOProbe.of(data), 0.0 if curve.holds_moduli else FIDUCIAL_MB
     fit, tilted = calibrate(curve, probe, Mb), calibrate(curve, probe, Mb, free_tilt=True)
-    return Comparison(
+    return Consistency(
         label=data.label,
         kind="BAO",
         names=np.array([f"{name} {observable}" for name, observable in zip(data.names, data.observables, strict=True)]),
@@ -119,7 +119,7 @@ def check_bao(curve: Reconstruction, data: BAOData) -> Comparison:
     )
 
 
-def check_chronometers(curve: Reconstruction, data: HubbleData) -> Comparison:
+def check_chronometers(curve: Reconstruction, data: HubbleData) -> Consistency:
     """H at a free scale is the BAO observable H r_d / r_fid. For a curve of moduli, M_B is the offset from theirs."""
     same = np.ones(len(data))
     observables, surveys = np.full(len(data), "Hz_rs"), np.full(len(data), "")

@@ -8,11 +8,11 @@ from scipy.spatial import KDTree
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_number
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
-from ladder_likelihoods.datasets.columns import Columns, Quantity, redshift
+from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.covariance import Covariance, require_few_points
 from ladder_likelihoods.datasets.dataset import Dataset, Footprint, Measurements, Origin
 from ladder_likelihoods.datasets.expansion import ROUGHNESS, log_transverse
-from ladder_likelihoods.datasets.galaxies import MASER_HOST, Galaxies, galaxy_name
+from ladder_likelihoods.datasets.galaxies import MASER_HOST, AnchorGalaxies, galaxy_name
 from ladder_likelihoods.datasets.io.table import MissingColumn, Table, columns_option
 from ladder_likelihoods.datasets.io.table_files import read_table
 from ladder_likelihoods.datasets.outliers import find_outliers, linear_pulls, refuse_outliers
@@ -22,10 +22,10 @@ from ladder_likelihoods.files import locate, shipped
 
 PECULIAR_VELOCITY = 250.0  # km/s, as in Pesce et al. 2020
 _REDSHIFT = redshift("zcmb", "zHD")
-_VELOCITY = Quantity("the velocity cz", ("cz", "cz_cmb", "v_cmb", "velocity"), "km|sec|cmb|frame|[s1]")
-_LUMINOSITY = Quantity("the luminosity distance", ("D_L", "luminosity_distance"), "mpc")
-_ANGULAR = Quantity("the angular distance", ("D_A", "angular_diameter_distance", "angular_distance"), "mpc")
-_MODULUS = Quantity("the modulus", ("mu", "distance_modulus", "distmod"), "magnitudes?|mags?")
+_VELOCITY = TableQuantity("the velocity cz", ("cz", "cz_cmb", "v_cmb", "velocity"), "km|sec|cmb|frame|[s1]")
+_LUMINOSITY = TableQuantity("the luminosity distance", ("D_L", "luminosity_distance"), "mpc")
+_ANGULAR = TableQuantity("the angular distance", ("D_A", "angular_diameter_distance", "angular_distance"), "mpc")
+_MODULUS = TableQuantity("the modulus", ("mu", "distance_modulus", "distmod"), "magnitudes?|mags?")
 _ROLES = ("z", "D_L", "D_L_err", "D_A", "D_A_err", "mu", "mu_err", "cz", "name")
 _TINY_ERROR = 0.005  # as a share of the distance
 
@@ -40,8 +40,8 @@ class Sources(Footprint):
 
     def overlap(self, other: Footprint) -> str | None:
         """The same galaxy or event by name, or more rows with the same numbers than chance gives."""
-        if isinstance(other, Galaxies):
-            return Galaxies(frozenset(self._named) & {MASER_HOST}).overlap(other)
+        if isinstance(other, AnchorGalaxies):
+            return AnchorGalaxies(frozenset(self._named) & {MASER_HOST}).overlap(other)
         if not isinstance(other, Sources):
             return None
         theirs = other._named
@@ -176,7 +176,7 @@ def read_distances(source: Any, covariance_file: Any = None, columns: Any = None
     return data
 
 
-def _quantity(table: Table) -> Quantity:
+def _quantity(table: Table) -> TableQuantity:
     """A modulus beside D_L only says the same again, as in a mock of sirens."""
     quantities = (_LUMINOSITY, _ANGULAR, _MODULUS)
     found = [each for each in quantities if each.role in table.chosen]

@@ -11,8 +11,8 @@ from scipy.linalg import block_diag
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum, finite_number
 from ladder_likelihoods.datasets.bao_observables import KINDS, log_observables, observable_named
-from ladder_likelihoods.datasets.bao_overlap import SAME_BIN, Bins
-from ladder_likelihoods.datasets.columns import Columns, Quantity, redshift
+from ladder_likelihoods.datasets.bao_overlap import SAME_BIN, BAOBins
+from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.covariance import Covariance, invert, require_few_points
 from ladder_likelihoods.datasets.dataset import Dataset, Measurements, Origin
 from ladder_likelihoods.datasets.expansion import ROUGHNESS
@@ -28,7 +28,7 @@ from ladder_likelihoods.files import PathLike, as_input, locate, shipped
 _FILE_OPTIONS = ("measurements_file", "cov_file", "invcov_file", "rs_fid")
 _ROLES = ("z", "value", "error", "observable", "name")
 _REDSHIFT = redshift("zeff")
-_VALUE = Quantity("the measurement", ("value", "mean", "measurement"), "degrees|deg", "error")
+_VALUE = TableQuantity("the measurement", ("value", "mean", "measurement"), "degrees|deg", "error")
 # Cobaya's two formats, and then MontePython's.
 _LAYOUTS = (
     ("z", "value", "observable"),
@@ -64,9 +64,9 @@ class BAOData(Dataset, Measurements):
         return checksum(self.z, observables, self.values, self.covariance, self.rs_fid)
 
     @property
-    def footprint(self) -> Bins:
+    def footprint(self) -> BAOBins:
         family = "thin shells" if (self.observables == "theta_deg").all() else ""
-        return Bins(self.names, self.z, self.values, self.surveys, family)
+        return BAOBins(self.names, self.z, self.values, self.surveys, family)
 
     def __len__(self) -> int:
         return len(self.z)

@@ -13,7 +13,7 @@ SAME_BIN = 0.006  # papers round a bin's redshift to two decimals
 
 
 @dataclass(frozen=True)
-class Bins(Footprint):
+class BAOBins(Footprint):
     """The redshift bins of a BAO set. Sets of one `family` have bins that were made to be used together."""
 
     names: Labels
@@ -27,7 +27,7 @@ class Bins(Footprint):
 
         A row of an unknown survey is taken for another analysis of any bin at its redshift.
         """
-        if not isinstance(other, Bins):
+        if not isinstance(other, BAOBins):
             return None
         separation = np.abs(self.z[:, None] - other.z)
         shared = np.isclose(self.values[:, None], other.values, rtol=1e-3, atol=0) & (separation < SAME_BIN)

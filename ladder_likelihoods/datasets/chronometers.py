@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum
-from ladder_likelihoods.datasets.columns import Columns, Quantity, redshift
+from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.covariance import Covariance, require_few_points
 from ladder_likelihoods.datasets.dataset import Dataset, Measurements, Origin
 from ladder_likelihoods.datasets.expansion import ROUGHNESS, log_hubble
 from ladder_likelihoods.datasets.io.table_files import read_table
 from ladder_likelihoods.datasets.outliers import find_outliers, linear_pulls, refuse_outliers
-from ladder_likelihoods.datasets.overlap import Rates
+from ladder_likelihoods.datasets.overlap import ChronometerRows
 from ladder_likelihoods.datasets.table_errors import table_covariance
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, shipped
 
 _REDSHIFT = redshift("zeff")
-_RATE = Quantity("H(z)", ("H", "Hz", "Hubble"), "km|sec|mpc|[zs1]")
+_RATE = TableQuantity("H(z)", ("H", "Hz", "Hubble"), "km|sec|mpc|[zs1]")
 # H / (1+z) is near 65 km/s/Mpc in any sample.
 _PLAUSIBLE_RATE = (20, 200)
 _TINY_ERROR = 3.0  # km/s/Mpc
@@ -40,8 +40,8 @@ class HubbleData(Dataset, Measurements):
         return checksum(self.z, self.hubble, self.covariance)
 
     @property
-    def footprint(self) -> Rates:
-        return Rates(self.z, self.hubble)
+    def footprint(self) -> ChronometerRows:
+        return ChronometerRows(self.z, self.hubble)
 
     def __len__(self) -> int:
         return len(self.z)
@@ -79,7 +79,7 @@ def read_chronometers(source: Any, covariance_file: Any = None, columns: Any = N
     covariance = table_covariance(read, _RATE, heading, covariance_file, _TINY_ERROR, hubble).matrix
     read.refuse_repeats(heading, z, hubble)
     if covariance_file is None and (flag := table.find(["correlated"])):
-        flags = read.values(Quantity("the flag", ("correlated",), ".*"), flag, positive=False)
+        flags = read.values(TableQuantity("the flag", ("correlated",), ".*"), flag, positive=False)
         table.refuse(flag, ~np.isin(flags, (0, 1)), "must be 0 or 1")
         shared = shared_systematics(z, hubble * flags)
         too_small = covariance.diagonal() < 0.8 * shared.diagonal()

@@ -32,7 +32,7 @@ _PERCENT, _DEX = "%|percent|pct", "dex"
 
 
 @dataclass(frozen=True)
-class Quantity:
+class TableQuantity:
     """The first spelling is the role by which `columns` chooses it. `words` are what its bracket may hold."""
 
     meaning: str
@@ -49,8 +49,8 @@ class Quantity:
         return self.own_error_role or f"{self.role}_err"
 
 
-def redshift(*spellings: str) -> Quantity:
-    return Quantity("the redshift", ("z", "redshift", *spellings), "cmb|frame|hd|spec|eff|redshift")
+def redshift(*spellings: str) -> TableQuantity:
+    return TableQuantity("the redshift", ("z", "redshift", *spellings), "cmb|frame|hd|spec|eff|redshift")
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,16 @@ class Columns:
     def origin(self) -> Origin:
         return Origin(self.table.source, self.table.unit, self.table.lines, self.taken)
 
-    def find(self, quantity: Quantity, but: Sequence[str | None] = ()) -> str:
+    def find(self, quantity: TableQuantity, but: Sequence[str | None] = ()) -> str:
         return self.table.require(quantity.spellings, quantity.meaning, but)
 
-    def values(self, quantity: Quantity, heading: str | None = None, positive: bool = True) -> Array:
+    def values(self, quantity: TableQuantity, heading: str | None = None, positive: bool = True) -> Array:
         heading = heading or self.find(quantity)
         self._require_unit(quantity.role, heading, quantity.words)
         self.taken[quantity.role] = repr(heading)
         return self.table.numbers(heading, positive)
 
-    def redshifts(self, quantity: Quantity, limit: float, heading: str | None = None, floor: float = 0) -> Array:
+    def redshifts(self, quantity: TableQuantity, limit: float, heading: str | None = None, floor: float = 0) -> Array:
         """Positive ones. With a `floor`, zero is allowed too, and is raised to it."""
         heading = heading or self.find(quantity)
         z = self.values(quantity, heading, positive=not floor)
@@ -89,7 +89,9 @@ class Columns:
         self.taken["name"] = repr(heading)
         return self.table.text(heading)
 
-    def error_headings(self, quantity: Quantity, heading: str, required: bool = True, sole: bool = True) -> list[str]:
+    def error_headings(
+        self, quantity: TableQuantity, heading: str, required: bool = True, sole: bool = True
+    ) -> list[str]:
         """The column of the error of `heading`, or those of its two sides. Never the error of another column.
 
         A heading such as 'err' serves only for the `sole` quantity of a table.
@@ -113,7 +115,9 @@ class Columns:
             table.require([role], f"the error of {quantity.meaning}", but=table.headings)
         return []
 
-    def errors(self, quantity: Quantity, headings: list[str], values: Array | None, positive: bool = True) -> Array:
+    def errors(
+        self, quantity: TableQuantity, headings: list[str], values: Array | None, positive: bool = True
+    ) -> Array:
         """In the unit of the quantity. Given its `values`, they may be in percent or dex. Two sides are averaged."""
         role, sides = quantity.error_role, []
         for heading in headings:
@@ -129,7 +133,7 @@ class Columns:
         self.taken[role] = "the mean of " * (len(headings) > 1) + " and ".join(map(repr, headings))
         return np.mean(sides, axis=0)
 
-    def measured(self, quantity: Quantity, heading: str | None = None, logarithm: bool = False) -> Array:
+    def measured(self, quantity: TableQuantity, heading: str | None = None, logarithm: bool = False) -> Array:
         """A quantity and its error, as two rows."""
         heading = heading or self.find(quantity)
         values = self.values(quantity, heading, positive=not logarithm)

@@ -22,7 +22,7 @@ def galaxy_name(spelling: str) -> str:
 
 
 @dataclass(frozen=True)
-class Galaxies(Footprint):
+class AnchorGalaxies(Footprint):
     """The galaxies whose distances or supernovae an anchor uses, NGC 4258 included if it rests on that maser."""
 
     names: frozenset[str]
@@ -32,11 +32,11 @@ class Galaxies(Footprint):
     )
 
     @classmethod
-    def of(cls, names: Iterable[str]) -> "Galaxies":
+    def of(cls, names: Iterable[str]) -> "AnchorGalaxies":
         return cls(frozenset(map(galaxy_name, names)))
 
     def overlap(self, other: Footprint) -> str | None:
-        if not isinstance(other, Galaxies):
+        if not isinstance(other, AnchorGalaxies):
             return None
         if hosts := sorted(self.names & other.names - {MASER_HOST}):
             return f"share supernova hosts, such as {hosts[0]}, which would count twice"

@@ -10,7 +10,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, finite_number
 from ladder_likelihoods.constants import CM_PER_MPC
-from ladder_likelihoods.datasets.columns import POWER, Columns, Quantity, redshift
+from ladder_likelihoods.datasets.columns import POWER, Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.dataset import Measurements, Origin
 from ladder_likelihoods.datasets.io.table import fold
 from ladder_likelihoods.datasets.io.table_files import read_table
@@ -27,12 +27,12 @@ _PLAUSIBLE_ENERGY = ((20, 10_000), (0.5, 1e5))  # keV
 _AMATI = Relation(slope=1.3, slope_error=0.4, scatter=0.38, area_power=1.0)
 _ROLES = ("z", "Ep", "Ep_err", "Sbolo", "Sbolo_err", "name", "Eiso", "Eiso_err")
 _REDSHIFT = redshift()
-_PEAK = Quantity(
+_PEAK = TableQuantity(
     "the peak energy", ("Ep", "peak_energy", "Epeak", "Ep_i", "Ep_rest"), "kev|rest|frame|intrinsic|source"
 )
 _OBSERVED = "observer|observed|obs"
-_FLUENCE = Quantity("the bolometric fluence", ("Sbolo", "fluence", "Sbol"), r"(1e|10)\d+|ergs?|cm|mjm|[x2]")
-_ENERGY = Quantity("E_iso", ("Eiso",), r"(1e|10)\d+|ergs?|x")
+_FLUENCE = TableQuantity("the bolometric fluence", ("Sbolo", "fluence", "Sbol"), r"(1e|10)\d+|ergs?|cm|mjm|[x2]")
+_ENERGY = TableQuantity("E_iso", ("Eiso",), r"(1e|10)\d+|ergs?|x")
 _EISO = "eiso: {unit: 1e52, H0: 70, omegam: 0.3}"
 
 
@@ -135,17 +135,19 @@ def _fluence_from_energy(read: Columns, z: Array, eiso: Any) -> Array:
     return fluence
 
 
-def _find(read: Columns, quantity: Quantity, but: Any = ()) -> str | None:
+def _find(read: Columns, quantity: TableQuantity, but: Any = ()) -> str | None:
     """The column of a quantity, or else of its logarithm."""
     logarithms = [f"{log}{name}" for name in quantity.spellings for log in ("log", "log10")]
     return read.table.find(quantity.spellings, but) or read.table.find(logarithms, but)
 
 
-def _measured(read: Columns, quantity: Quantity, heading: str) -> Array:
+def _measured(read: Columns, quantity: TableQuantity, heading: str) -> Array:
     if not heading.lower().startswith("log") and "log" not in read.table.bracket(heading).lower():
         return read.measured(quantity, heading)
     words = f"log10|log|dex|{quantity.words}"
-    logarithm, error = read.measured(Quantity(quantity.meaning, quantity.spellings[:1], words), heading, logarithm=True)
+    logarithm, error = read.measured(
+        TableQuantity(quantity.meaning, quantity.spellings[:1], words), heading, logarithm=True
+    )
     read.table.refuse(heading, np.abs(logarithm) > 60, "is not a logarithm")
     return 10**logarithm * np.array([np.ones(len(error)), np.log(10) * error])
 

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import linalg
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, finite_number
-from ladder_likelihoods.datasets.columns import Columns, Quantity
+from ladder_likelihoods.datasets.columns import Columns, TableQuantity
 from ladder_likelihoods.datasets.covariance import Covariance, require_few_points
 from ladder_likelihoods.datasets.dataset import Origin
 from ladder_likelihoods.datasets.galaxies import MASER_HOST, galaxy_name
@@ -24,8 +24,10 @@ from ladder_likelihoods.files import locate, shipped
 MASER_ERROR = 0.032  # mag, in the modulus of NGC 4258 (Reid, Pesce & Riess 2019)
 _MASER_MODULUS = 29.397
 _HOST = ("host", "galaxy", "host_name")
-_MODULUS = Quantity("the distance modulus", ("mu", "modulus", "distance_modulus", "distmod"), "magnitudes?|mags?")
-_MAGNITUDE = Quantity("the supernova's magnitude", ("m", "mb", "mag", "m_b_corr"), "magnitudes?|mags?|corrected|corr")
+_MODULUS = TableQuantity("the distance modulus", ("mu", "modulus", "distance_modulus", "distmod"), "magnitudes?|mags?")
+_MAGNITUDE = TableQuantity(
+    "the supernova's magnitude", ("m", "mb", "mag", "m_b_corr"), "magnitudes?|mags?|corrected|corr"
+)
 _ROLES = ("host", "mu", "mu_err", "method", "source", "m", "m_err")
 _PLAUSIBLE_MB = (-21.0, -17.5)
 _TINY_ERROR = 0.01  # mag

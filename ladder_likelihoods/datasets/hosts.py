@@ -8,7 +8,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum
 from ladder_likelihoods.datasets.dataset import Dataset, Measurements, Origin
-from ladder_likelihoods.datasets.galaxies import MASER_HOST, Galaxies, galaxy_name
+from ladder_likelihoods.datasets.galaxies import MASER_HOST, AnchorGalaxies, galaxy_name
 from ladder_likelihoods.datasets.selection import not_excluded
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import as_input, shipped
@@ -48,8 +48,8 @@ class Hosts(Dataset, Measurements):
         return checksum(self.Mb.round(6), self.covariance.round(8) + 0.0)
 
     @property
-    def footprint(self) -> Galaxies:
-        return Galaxies.of([*self.names.tolist(), *[MASER_HOST] * self.on_maser])
+    def footprint(self) -> AnchorGalaxies:
+        return AnchorGalaxies.of([*self.names.tolist(), *[MASER_HOST] * self.on_maser])
 
     def __len__(self) -> int:
         return len(self.names)

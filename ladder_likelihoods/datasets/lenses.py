@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum
-from ladder_likelihoods.datasets.columns import Columns, Quantity
+from ladder_likelihoods.datasets.columns import Columns, TableQuantity
 from ladder_likelihoods.datasets.covariance import Covariance, require_few_points
 from ladder_likelihoods.datasets.dataset import Dataset, Footprint, Measurements, Origin
 from ladder_likelihoods.datasets.expansion import log_transverse
@@ -17,9 +17,9 @@ from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import locate, shipped
 
 SHAPE = ("gamma", "delta", "xi", "scale")
-_LENS = Quantity("the redshift of the lens", ("z_lens", "z_l", "z_d", "z_deflector"), "redshift|spec")
-_SOURCE = Quantity("the redshift of the source", ("z_source", "z_s"), "redshift|spec")
-_DISTANCE = Quantity("the time-delay distance", ("D_dt", "D_delta_t", "time_delay_distance"), "mpc")
+_LENS = TableQuantity("the redshift of the lens", ("z_lens", "z_l", "z_d", "z_deflector"), "redshift|spec")
+_SOURCE = TableQuantity("the redshift of the source", ("z_source", "z_s"), "redshift|spec")
+_DISTANCE = TableQuantity("the time-delay distance", ("D_dt", "D_delta_t", "time_delay_distance"), "mpc")
 _ROLES = ("z_lens", "z_source", "D_dt", "D_dt_err", "name")
 _SAME_REDSHIFT = 0.006  # papers round them to two decimals
 _NARROW = 1e-3  # Mpc. At this scale, Johnson's density is a shifted lognormal to rounding error.
@@ -143,7 +143,7 @@ def read_lenses(source: Any, columns: Any = None) -> Lenses:
 
 def _fitted_shape(read: Columns) -> Array:
     positive = {"delta", "scale"}
-    return np.array([read.values(Quantity(name, (name,), "mpc"), positive=name in positive) for name in SHAPE])
+    return np.array([read.values(TableQuantity(name, (name,), "mpc"), positive=name in positive) for name in SHAPE])
 
 
 def _shape_from_errors(read: Columns) -> Array:

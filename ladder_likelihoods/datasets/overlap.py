@@ -11,14 +11,14 @@ from ladder_likelihoods.datasets.dataset import Footprint
 
 
 @dataclass(frozen=True)
-class Rates(Footprint):
+class ChronometerRows(Footprint):
     """Chronometers. Another analysis of the same galaxies has their redshift, and need not have their H."""
 
     z: Array
     hubble: Array
 
     def overlap(self, other: Footprint) -> str | None:
-        if not isinstance(other, Rates):
+        if not isinstance(other, ChronometerRows):
             return None
         digits = np.minimum.outer(_decimals(self.z), _decimals(other.z))
         matched = np.abs(np.subtract.outer(self.z, other.z)) <= 0.50001 * 10.0 ** -np.maximum(digits, 2)

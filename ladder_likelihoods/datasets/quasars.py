@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
-from ladder_likelihoods.datasets.columns import Columns, Quantity, redshift
+from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.dataset import Measurements, Origin
 from ladder_likelihoods.datasets.io.table_files import read_table
 from ladder_likelihoods.datasets.outliers import refuse_outliers
@@ -58,7 +58,7 @@ def read_quasars(source: Any, columns: Any = None) -> QuasarFluxes:
     read = Columns(table)
     z, fluxes = read.redshifts(_REDSHIFT, 15), []
     for name, (low, high) in _PLAUSIBLE.items():
-        quantity = Quantity(name, (name,), "log10|log|dex|erg|cm|hz|mw|[sm12]")
+        quantity = TableQuantity(name, (name,), "log10|log|dex|erg|cm|hz|mw|[sm12]")
         values, _ = flux = read.measured(quantity, logarithm=True)
         if not low < np.median(values) < high:
             raise InputError(

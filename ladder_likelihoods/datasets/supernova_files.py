@@ -8,7 +8,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
-from ladder_likelihoods.datasets.columns import Columns, Quantity, redshift
+from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.covariance import Covariance
 from ladder_likelihoods.datasets.dataset import Origin
 from ladder_likelihoods.datasets.io.matrix_files import read_bordered, read_matrix, read_shifts
@@ -25,11 +25,13 @@ _FARTHEST_OUTLIER = 8  # mag
 _TINY_ERROR = 0.04  # mag
 _ROLES = ("z", "m", "m_err", "zhel", "name", "z_err")
 _REDSHIFT = redshift("zHD", "zcmb", "zb")
-_PHOTOMETRIC = Quantity("the redshift", ("z", "z_phot", "photo_z"), "phot|photometric|cmb")
-_HELIOCENTRIC = Quantity("the heliocentric redshift", ("zhel", "z_helio", "z_heliocentric"), "helio|centric|hel|frame")
+_PHOTOMETRIC = TableQuantity("the redshift", ("z", "z_phot", "photo_z"), "phot|photometric|cmb")
+_HELIOCENTRIC = TableQuantity(
+    "the heliocentric redshift", ("zhel", "z_helio", "z_heliocentric"), "helio|centric|hel|frame"
+)
 _UNITS = "magnitudes?|mags?|ab|vega|corrected|corr|standardi[sz]ed|^b$"
-_MAGNITUDE = Quantity("the magnitude", ("m", "mb", "mag", "magnitude", "m_b_corr"), _UNITS)
-_MODULUS = Quantity("the modulus", ("m", "mu", "distance_modulus", "distmod", "mub", "MU_SH0ES"), _UNITS)
+_MAGNITUDE = TableQuantity("the magnitude", ("m", "mb", "mag", "magnitude", "m_b_corr"), _UNITS)
+_MODULUS = TableQuantity("the modulus", ("m", "mu", "distance_modulus", "distmod", "mub", "MU_SH0ES"), _UNITS)
 _LEAST_PHOTOMETRIC = 1e-5  # an estimate may stop at z = 0. Such a row is cut, as other nearby ones are
 _NAME = ("name", "CID", "SNID", "SN", "id")
 
@@ -155,7 +157,7 @@ class _HubbleDiagram:
         return catalogue if self.z_errors is None else catalogue.with_redshift_errors(self.z_errors)
 
 
-def _redshift_errors(columns: Columns, frame: Quantity, heading: str, photometric: bool) -> Array | None:
+def _redshift_errors(columns: Columns, frame: TableQuantity, heading: str, photometric: bool) -> Array | None:
     """Any errors of the redshift. SNANA's and CosmoMC's are already in the magnitudes', so are taken only by choice."""
     table = columns.table
     counted = "zhderr" in (folded := set(map(fold, table.headings))) or {"dz", "dmb"} <= folded

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.datasets.columns import Columns, Quantity
+from ladder_likelihoods.datasets.columns import Columns, TableQuantity
 from ladder_likelihoods.datasets.covariance import Covariance
 from ladder_likelihoods.datasets.io.matrix_files import read_matrix
 from ladder_likelihoods.datasets.io.table import fold
@@ -14,7 +14,7 @@ from ladder_likelihoods.files import PathLike
 
 def table_covariance(
     columns: Columns,
-    quantity: Quantity,
+    quantity: TableQuantity,
     heading: str,
     path: PathLike | None,
     tiny: float,

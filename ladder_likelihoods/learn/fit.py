@@ -15,7 +15,9 @@ _SMOOTHING = 0.3  # in ln z
 
 
 @dataclass(frozen=True)
-class Fit:
+class CurveFit:
+    """The curve that one method found, before it is packed into a `Reconstruction`. Values are in mag."""
+
     values: Array  # the remainder r at the knots
     factor: Array  # its covariance is factor @ factor.T
     scatter_table: Array

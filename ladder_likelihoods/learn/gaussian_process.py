@@ -10,7 +10,7 @@ from ladder_likelihoods.curve.compression import Statistics
 from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.gp.kernels import Kernel
 from ladder_likelihoods.gp.regression import Observations, Regression
-from ladder_likelihoods.learn.fit import Fit, residuals, running_scatter
+from ladder_likelihoods.learn.fit import CurveFit, residuals, running_scatter
 from ladder_likelihoods.learn.settings import MEANS, GPSettings
 
 # The hyperprior is flat in the logarithms of the amplitude, in mag, and of the distance in ln(1+z) at which the
@@ -19,7 +19,7 @@ _AMPLITUDES = np.geomspace(0.01, 300, 28)
 _HALF_WIDTHS = np.geomspace(0.65, 5.4, 10)
 
 
-def fit_gaussian_process(catalogue: Catalogue, statistics: Statistics, settings: GPSettings) -> Fit:
+def fit_gaussian_process(catalogue: Catalogue, statistics: Statistics, settings: GPSettings) -> CurveFit:
     """Average the regressions of a grid of hyperparameters, each weighted by its marginal likelihood.
 
     The single best pair would leave out their uncertainty, and 95% intervals would then cover only 92%.
@@ -38,7 +38,7 @@ def fit_gaussian_process(catalogue: Catalogue, statistics: Statistics, settings:
     covariance = np.tensordot(weights, covariances, 1) + (weights * (means - values).T) @ (means - values)
     variances, axes = np.linalg.eigh(covariance)
     best = kernels[weights.argmax()]
-    return Fit(
+    return CurveFit(
         values=values,
         factor=axes * np.sqrt(np.maximum(variances, 0)),
         scatter_table=running_scatter(catalogue, residuals(catalogue, basis, values)),

@@ -7,7 +7,7 @@ from scipy import linalg
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.curve.compression import Statistics
 from ladder_likelihoods.datasets.supernovae import Catalogue
-from ladder_likelihoods.learn.fit import Fit, residuals, running_scatter
+from ladder_likelihoods.learn.fit import CurveFit, residuals, running_scatter
 from ladder_likelihoods.learn.objective import Objective
 from ladder_likelihoods.learn.prior import Prior
 from ladder_likelihoods.learn.settings import SplineSettings
@@ -20,7 +20,7 @@ def solve(statistics: Statistics, roughness: float) -> tuple[Array, Array]:
     return factor @ objective.targets[0], factor
 
 
-def fit_spline(catalogue: Catalogue, statistics: Statistics, settings: SplineSettings) -> Fit:
+def fit_spline(catalogue: Catalogue, statistics: Statistics, settings: SplineSettings) -> CurveFit:
     values, factor = solve(statistics, settings.roughness)
     scatter = running_scatter(catalogue, residuals(catalogue, statistics.basis, values))
-    return Fit(values, factor, scatter, asdict(settings), diagnostics={})
+    return CurveFit(values, factor, scatter, asdict(settings), diagnostics={})

@@ -15,7 +15,7 @@ from ladder_likelihoods.curve.compression import Statistics, compress
 from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.learn.ensemble import Ensemble, query_encoding
-from ladder_likelihoods.learn.fit import Fit, scatter_grid
+from ladder_likelihoods.learn.fit import CurveFit, scatter_grid
 from ladder_likelihoods.learn.objective import Objective, draw_perturbations
 from ladder_likelihoods.learn.prior import Prior
 from ladder_likelihoods.learn.settings import Settings
@@ -39,7 +39,7 @@ def fit_ladder(
     settings: Settings,
     rng: np.random.Generator,
     progress: bool,
-) -> Fit:
+) -> CurveFit:
     """Train the ensemble. Its mean is the curve, and its spread is the curve's covariance."""
     basis = statistics.basis
     prior = Prior.on(basis, settings.roughness)
@@ -70,7 +70,7 @@ def fit_ladder(
         )
     curves = offset + perturbations.functions + outputs
     weights = {name: value.cpu().numpy().astype(np.float32) for name, value in ensemble.network.state_dict().items()}
-    return Fit(
+    return CurveFit(
         values=curves.mean(axis=0),
         factor=(curves - curves.mean(axis=0)).T / np.sqrt(len(curves) - 1),
         scatter_table=np.array([grid, scatter]),
