@@ -113,7 +113,7 @@ def test_errors_that_do_not_match_the_scatter_are_refused(change, message):
 
 @pytest.mark.parametrize(("z_min", "z_max"), [(None, 0.1), (0.5, None), (0.6, None)])
 def test_parts_of_pantheonplus_train(pantheonplus, z_min, z_max):
-    part = pantheonplus.cut(z_min, z_max)
+    part = pantheonplus.select(z_min, z_max)
     assert train_catalogue(part, "spline").statistics.count == len(part)
 
 

@@ -84,7 +84,7 @@ def test_union31_is_its_published_nodes_and_is_cut_offline(packages, monkeypatch
 
 def test_a_cut_curve_is_the_one_trained_on_the_cut_rows(packages, pantheonplus, tmp_path, monkeypatch):
     """The run's own packages folder is not known when Cobaya asks for the modes."""
-    rows = pantheonplus.cut(0.023, 1.0)
+    rows = pantheonplus.select(0.023, 1.0)
     expected = ll.train(rows.z, rows.m, rows.covariance.matrix, "spline", names=rows.names)
     monkeypatch.setenv("COBAYA_PACKAGES_PATH", "/nowhere")
     changes = {"theory.LadderDistances": {"z_min": 0.023, "z_max": 1.0}, "likelihood.BAOCalibration.z_max": 1.0}

@@ -1,5 +1,6 @@
 """The options that LadderDistances and Supernovae share: cuts in redshift, and offsets."""
 
+import operator
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +12,7 @@ from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.datasets.catalogues import RELEASES, read_catalogue
 from ladder_likelihoods.datasets.offsets import read_offsets
-from ladder_likelihoods.datasets.selection import in_redshift_range
+from ladder_likelihoods.datasets.rows import in_redshift_range
 from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.probes.subsample import Subsample, rows_from_statistics
@@ -23,9 +24,9 @@ _READING = ("source", "covariance", "add_errors", "systematics", "columns")
 def rows_kept(options: Options, model: Reconstruction) -> Mask:
     """The model's rows that `z_min` and `z_max` leave."""
     keep = in_redshift_range(model.trained_z, options.get("z_min"), options.get("z_max"))
-    for name, side in (("z_min", 1), ("z_max", -1)):
+    for name, widens in (("z_min", operator.lt), ("z_max", operator.gt)):
         given, trained = options.get(name), model.provenance.get("cuts", {}).get(name)
-        if given is not None and trained is not None and side * finite_number(given, name) < side * trained:
+        if given is not None and trained is not None and widens(finite_number(given, name), trained):
             raise InputError(
                 f"The {model.label} model was trained with {name} = {trained:g}, so {name}: {given:g} cannot bring "
                 f"back the rows beyond that. Use {name}: {trained:g}, or train a model with "
@@ -35,7 +36,7 @@ def rows_kept(options: Options, model: Reconstruction) -> Mask:
 
 
 def subsample_of(options: Options, model: Reconstruction) -> Subsample:
-    """The catalogue is read only if the options change the model."""
+    """The model with the options' cuts and offsets. Its catalogue is read only if there are any."""
     keep, offsets = rows_kept(options, model), read_offsets(options.get("offsets"))
     if np.all(keep) and not offsets:
         return Subsample.whole(model)
@@ -43,11 +44,13 @@ def subsample_of(options: Options, model: Reconstruction) -> Subsample:
 
 
 def offset_latex(name: str) -> str:
+    """The label of the parameter offset_NAME."""
     label = name.removeprefix("offset_").replace("_", r"\,")
     return rf"\Delta m_\mathrm{{{label}}}"
 
 
 def _catalogue(options: Options, model: Reconstruction) -> Catalogue:
+    """The rows that the model was trained on: from the option `catalogue`, the model itself, or a public release."""
     given: Any = options.get("catalogue")
     if given is None and (bins := rows_from_statistics(model)):
         return bins

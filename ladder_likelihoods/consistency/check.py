@@ -11,12 +11,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ladder_likelihoods.consistency.report import check_text
-from ladder_likelihoods.consistency.statistics import Consistency, check_bao, check_chronometers, check_supernovae
+from ladder_likelihoods.consistency.statistics import Consistency, consistency_of
 from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
-from ladder_likelihoods.datasets.bao import BAOData
-from ladder_likelihoods.datasets.chronometers import HubbleData
-from ladder_likelihoods.datasets.dataset import Measurements
-from ladder_likelihoods.datasets.lookup import describe
+from ladder_likelihoods.datasets.dataset import Dataset
 from ladder_likelihoods.datasets.lookup import read as read_data
 from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
@@ -60,7 +57,7 @@ class Check(Consistency):
 
 
 def check(
-    data: PathLike | Measurements | pd.DataFrame, model: PathLike | Reconstruction = "pantheonplus", **options: Any
+    data: PathLike | Dataset | pd.DataFrame, model: PathLike | Reconstruction = "pantheonplus", **options: Any
 ) -> Check:
     """Test whether supernovae, BAO or chronometers are consistent with a curve, at a free scale.
 
@@ -77,18 +74,12 @@ def check(
         InputError: The data cannot be read, are of another kind, or lie outside the curve's range.
     """
     curve, rows = as_curve(model), _read(data, options)
-    reading = describe(rows, options)
-    if isinstance(rows, BAOData):
-        return Check(**vars(check_bao(curve, rows.take(rows.observables != "f_sigma8"))), curve=curve, reading=reading)
-    if isinstance(rows, HubbleData):
-        return Check(**vars(check_chronometers(curve, rows)), curve=curve, reading=reading)
-    if isinstance(rows, Catalogue):
-        return Check(**vars(check_supernovae(curve, rows)), curve=curve, reading=reading)
-    raise InputError(f"A check takes supernovae, BAO or chronometers. Use {rows.label} in a run.")
+    reading = rows.summary if rows.origin.source else ""
+    return Check(**vars(consistency_of(rows, curve)), curve=curve, reading=reading)
 
 
-def _read(data: Any, options: dict[str, Any]) -> Any:
-    if isinstance(data, Measurements):
+def _read(data: Any, options: dict[str, Any]) -> Dataset:
+    if isinstance(data, Dataset):
         if options:
             raise InputError(f"These data are already read, so give {', '.join(options)} to ll.data.")
         return data

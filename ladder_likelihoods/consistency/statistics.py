@@ -1,6 +1,7 @@
 """Are supernovae, BAO or chronometers consistent with a curve? Its covariance counts, and the scale is free."""
 
 from dataclasses import dataclass, replace
+from functools import singledispatch
 
 import numpy as np
 from scipy import special
@@ -13,6 +14,7 @@ from ladder_likelihoods.datasets.bao import BAOData
 from ladder_likelihoods.datasets.catalogues import PUBLIC
 from ladder_likelihoods.datasets.chronometers import HubbleData
 from ladder_likelihoods.datasets.covariance import whiten_low_rank
+from ladder_likelihoods.datasets.dataset import Dataset
 from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.bao import BAOProbe
@@ -25,7 +27,9 @@ _UNIT = 145.0  # Mpc: any r_fid will do, and the fit of r_d starts here
 
 @dataclass(frozen=True)
 class Consistency:
-    """Residuals are data less curve, after the free offset: in mag for supernovae, and as a share for the rest.
+    """How well data agree with a curve.
+
+    Residuals are data less curve, after the free offset: in mag for supernovae, and as a share for the rest.
 
     The curve is that of its supernovae alone. A pull also allows for how the other BAO or chronometers bend it.
 
@@ -85,7 +89,8 @@ def check_supernovae(curve: Reconstruction, catalogue: Catalogue) -> Consistency
 
 def _compare(curve: Reconstruction, catalogue: Catalogue, with_curve_error: bool) -> Consistency:
     z = catalogue.z
-    residuals, effects = catalogue.m - curve.magnitude(z), curve.basis.design(z) @ curve.modes * with_curve_error
+    modes = curve.modes if with_curve_error else np.zeros_like(curve.modes)
+    residuals, effects = catalogue.m - curve.magnitude(z), curve.basis.design(z) @ modes
     whitened = catalogue.covariance.whiten(np.column_stack([np.ones(len(z)), np.log1p(z), residuals, effects]))
     # In the triangle, each column is what the earlier ones leave unexplained.
     triangle = np.linalg.qr(whiten_low_rank(whitened[:, 3:], whitened[:, :3])).R
@@ -121,14 +126,24 @@ def check_bao(curve: Reconstruction, data: BAOData) -> Consistency:
 
 def check_chronometers(curve: Reconstruction, data: HubbleData) -> Consistency:
     """H at a free scale is the BAO observable H r_d / r_fid. For a curve of moduli, M_B is the offset from theirs."""
-    same = np.ones(len(data))
-    observables, surveys = np.full(len(data), "Hz_rs"), np.full(len(data), "")
-    check = check_bao(
-        curve, BAOData(data.names, data.z, observables, data.hubble, data.covariance, _UNIT * same, surveys, data.label)
-    )
+    observables, rs_fid, surveys = (np.full(len(data), value) for value in ("Hz_rs", _UNIT, ""))
+    as_bao = BAOData(data.names, data.z, observables, data.hubble, data.covariance, rs_fid, surveys, label=data.label)
+    check = check_bao(curve, as_bao)
     rdrag, error = check.offset
-    Mb = FIDUCIAL_MB * (not curve.holds_moduli) + float(np.log(rdrag / _UNIT)) / LOG_DISTANCE_PER_MAG
+    fiducial = 0.0 if curve.holds_moduli else FIDUCIAL_MB
+    Mb = fiducial + float(np.log(rdrag / _UNIT)) / LOG_DISTANCE_PER_MAG
     return replace(check, kind="chronometers", names=data.names, offset=(Mb, error / rdrag / LOG_DISTANCE_PER_MAG))
+
+
+@singledispatch
+def consistency_of(data: Dataset, curve: Reconstruction) -> Consistency:
+    """Test the data against the curve, by the check that is registered for their class."""
+    raise InputError(f"A check takes supernovae, BAO or chronometers. Use {data.label} in a run.")
+
+
+consistency_of.register(Catalogue, lambda data, curve: check_supernovae(curve, data))
+consistency_of.register(BAOData, lambda data, curve: check_bao(curve, data.take(data.is_distance)))
+consistency_of.register(HubbleData, lambda data, curve: check_chronometers(curve, data))
 
 
 def _require_rows(curve: Reconstruction, z: Array) -> None:

@@ -11,7 +11,7 @@ from scipy import special
 from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.datasets.catalogues import PUBLIC
-from ladder_likelihoods.datasets.dataset import Footprint
+from ladder_likelihoods.datasets.footprint import Footprint
 
 _SAME_REDSHIFT = 1.1e-5
 _REVISED_REDSHIFT = 0.01  # how far two releases may differ on one supernova's redshift

@@ -1,24 +1,27 @@
 """Distances in Mpc that need no calibration, such as those of megamasers and standard sirens."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_number
+from ladder_likelihoods.arrays import Array, Labels, checksum, finite_number
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
 from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.covariance import Covariance, require_few_points
-from ladder_likelihoods.datasets.dataset import Dataset, Footprint, Measurements, Origin
+from ladder_likelihoods.datasets.dataset import DataKind, Dataset
 from ladder_likelihoods.datasets.expansion import ROUGHNESS, log_transverse
+from ladder_likelihoods.datasets.footprint import Footprint, rows_near
 from ladder_likelihoods.datasets.galaxies import MASER_HOST, AnchorGalaxies, galaxy_name
 from ladder_likelihoods.datasets.io.table import MissingColumn, Table, columns_option
 from ladder_likelihoods.datasets.io.table_files import read_table
-from ladder_likelihoods.datasets.outliers import find_outliers, linear_pulls, refuse_outliers
+from ladder_likelihoods.datasets.outliers import Trend
+from ladder_likelihoods.datasets.packages import find_file, locate_table
+from ladder_likelihoods.datasets.rows import Origin
 from ladder_likelihoods.datasets.table_errors import table_covariance
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import locate, shipped
+from ladder_likelihoods.files import PathLike, shipped
 
 PECULIAR_VELOCITY = 250.0  # km/s, as in Pesce et al. 2020
 _REDSHIFT = redshift("zcmb", "zHD")
@@ -48,11 +51,8 @@ class Sources(Footprint):
         for name, row in self._named.items():
             if name in theirs and abs(other.z[theirs[name]] - self.z[row]) < 1e-3:
                 return f"would count {self.names[row]} twice"
-        tree = KDTree(np.column_stack([other.z / 1e-4, other.log_angular / 1e-3]))
-        same, *shifted = (
-            np.isfinite(tree.query(self._points(shift), p=np.inf, distance_upper_bound=1)[0]) for shift in (0, -3, 3)
-        )
-        by_chance = max(each.sum() for each in shifted)
+        same = rows_near(self._points(), other._points())
+        by_chance = max(rows_near(self._points(shift), other._points()).sum() for shift in (-3, 3))
         if same.sum() > by_chance + 5 * np.sqrt(by_chance) + min(len(self.z), len(other.z)) / 100:
             return f"would count {same.sum()} rows twice, such as that at z = {self.z[same][0]:g}"
         return None
@@ -63,12 +63,13 @@ class Sources(Footprint):
         named = np.flatnonzero((self.names != "") & ~np.char.isdigit(self.names))
         return {galaxy_name(str(self.names[row])).replace("_", " "): row for row in named.tolist()}
 
-    def _points(self, shift: float) -> Array:
+    def _points(self, shift: float = 0) -> Array:
+        """z and ln D_A, in units of the difference that rounding may make. ln D_A is moved by `shift` of those."""
         return np.column_stack([self.z / 1e-4, self.log_angular / 1e-3 + shift])
 
 
 @dataclass(frozen=True)
-class DistanceData(Dataset, Measurements):
+class DistanceData(Dataset):
     """ln(D / Mpc) with its total covariance. D is the luminosity distance if `luminous`, and else the angular one."""
 
     names: Labels
@@ -76,27 +77,22 @@ class DistanceData(Dataset, Measurements):
     log_distance: Array
     covariance: Covariance
     luminous: bool
-    label: str
-    named: bool = True
-    origin: Origin = field(default_factory=Origin)
+    named: bool = True  # the table gave the names
 
     @property
     def log_angular(self) -> Array:
         """ln(D_A / Mpc), if distance duality holds."""
-        return self.log_distance - 2 * self.luminous * np.log1p(self.z)
+        return self.log_distance - 2 * np.log1p(self.z) if self.luminous else self.log_distance
 
     @property
     def checksum(self) -> str:
-        # A logarithm's last digit differs between machines.
+        # A logarithm's last digit differs between machines. Adding 0.0 turns -0.0 into 0.0.
         rounded = self.log_distance.round(9), self.covariance.values.round(12) + 0.0
         return checksum(self.z, np.array([self.luminous]), *rounded)
 
     @property
     def footprint(self) -> Sources:
         return Sources(self.names if self.named else np.full(len(self), ""), self.z, self.log_angular)
-
-    def __len__(self) -> int:
-        return len(self.z)
 
     def columns(self) -> dict[str, Any]:
         name, distance = "D_L" if self.luminous else "D_A", np.exp(self.log_distance)
@@ -107,38 +103,38 @@ class DistanceData(Dataset, Measurements):
             f"{name}_err": distance * self.covariance.variance**0.5,
         }
 
-    def take(self, keep: Mask) -> "DistanceData":
-        columns: dict[str, Any] = {name: getattr(self, name)[keep] for name in ("names", "z", "log_distance")}
-        covariance = self.covariance.take(np.flatnonzero(keep))
-        return replace(self, covariance=covariance, origin=self.origin.take(keep), **columns)
-
     def with_velocities(self, velocity: Any) -> "DistanceData":
         """With a peculiar velocity v in km/s, which adds v / cz to the error of each ln D."""
         if not 0 <= finite_number(velocity, "peculiar_velocity") < 3000:
             raise InputError(f"peculiar_velocity must be from 0 to 3000 km/s, not {velocity}.")
         return replace(self, covariance=self._plus((velocity / SPEED_OF_LIGHT / self.z) ** 2))
 
-    def screen(self) -> None:
-        """Refuse rows that are far from a smooth history through the others."""
+    def trend(self) -> Trend:
+        """ln D_M against a smooth expansion history."""
         central, changes = log_transverse(self.z)
         residuals = self.log_angular + np.log1p(self.z) - central
-        covariance = self._plus(np.full(len(self), ROUGHNESS**2))
-
-        def pulls(rows: Indices) -> Array:
-            return linear_pulls(residuals[rows], changes[rows], covariance.take(rows))
-
-        found = find_outliers(pulls, np.arange(len(self)), 0)
-        refuse_outliers(found, self.origin, self.names, self.z, "a smooth expansion history")
+        return Trend(residuals, changes, self._plus(np.full(len(self), ROUGHNESS**2)))
 
     def _plus(self, variance: Array) -> Covariance:
+        """The covariance, with this added to its diagonal."""
         own = self.covariance
         return Covariance(own.variance + variance if own.values.ndim == 1 else own.matrix + np.diag(variance))
 
 
-def read_distances(source: Any, covariance_file: Any = None, columns: Any = None) -> DistanceData:
-    """A table of z or cz, with D_L or D_A in Mpc or with moduli. A covariance file is in that column's unit."""
-    known = shipped("datasets/tables/distances", ".csv")
-    path = locate(source, known, "table of distances")
+def shipped_distances() -> dict[str, Path]:
+    """The file of each set that has a name."""
+    return shipped("datasets/tables/distances", ".csv")
+
+
+def read_distances(
+    source: Any, covariance: Any = None, columns: Any = None, packages_path: PathLike | None = None
+) -> DistanceData:
+    """Read 'masers', or a table of z or of cz in km/s, with D_L or D_A in Mpc or with moduli in mag.
+
+    `covariance` is a file with the total matrix, in that column's unit. `columns` chooses headings, as in `ll.data`.
+    """
+    known = shipped_distances()
+    path = locate_table(source, known, "table of distances", packages_path)
     table = read_table(path, (*_REDSHIFT.spellings, *_VELOCITY.spellings), columns, _ROLES)
     read = Columns(table)
     if "cz" in table.chosen or (table.find(_VELOCITY.spellings) and not table.find(_REDSHIFT.spellings)):
@@ -147,26 +143,14 @@ def read_distances(source: Any, covariance_file: Any = None, columns: Any = None
         z = read.redshifts(_REDSHIFT, 10)
     quantity = _quantity(table)
     heading = read.find(quantity)
-    values, in_mag = read.values(quantity, heading), quantity is _MODULUS
-    if covariance_file:
-        require_few_points(len(table), str(path))
-    # The errors of distances grow with them, so the test for a tiny one is made below, on their shares.
-    quoted = table_covariance(read, quantity, heading, covariance_file, 0.0, None if in_mag else values).values
-    to_log = np.full(len(z), LOG_DISTANCE_PER_MAG) if in_mag else 1 / values
-    covariance = Covariance(
-        quoted * (to_log**2 if quoted.ndim == 1 else np.outer(to_log, to_log)), str(covariance_file)
-    )
-    if covariance_file:
-        covariance.cholesky()
-    else:
-        read.refuse_tiny_errors(read.error_headings(quantity, heading)[0], np.sqrt(covariance.variance), _TINY_ERROR)
+    values = read.values(quantity, heading)
+    log_covariance = _log_covariance(read, quantity, heading, values, find_file(covariance, packages_path))
     read.refuse_repeats(heading, z, values)
     names = read.names(["name", "event", "galaxy"], np.char.add("z", np.char.mod("%g", z)))
-    log_distance = LOG_DISTANCE_PER_MAG * (values - 25) if in_mag else np.log(values)
+    log_distance = LOG_DISTANCE_PER_MAG * (values - 25) if quantity is _MODULUS else np.log(values)
     label, origin = (source, Origin()) if source in list(known) else (path.name, read.origin)
-    data = DistanceData(
-        names, z, log_distance, covariance, quantity is not _ANGULAR, label, "name" in read.taken, origin
-    )
+    luminous, named = quantity is not _ANGULAR, "name" in read.taken
+    data = DistanceData(names, z, log_distance, log_covariance, luminous, named, label=label, origin=origin)
     ratio = np.exp(np.median(data.log_angular + np.log1p(z) - log_transverse(z)[0]))
     if not 1 / 3 < ratio < 3:
         raise InputError(
@@ -176,8 +160,24 @@ def read_distances(source: Any, covariance_file: Any = None, columns: Any = None
     return data
 
 
+def _log_covariance(read: Columns, quantity: TableQuantity, heading: str, values: Array, file: Any) -> Covariance:
+    """The covariance of ln D, from the errors of the column `heading` or from the matrix in `file`."""
+    in_mag = quantity is _MODULUS
+    if file:
+        require_few_points(len(values), read.table.source)
+    # The errors of distances grow with them, so the test for a tiny one is made below, on their shares.
+    quoted = table_covariance(read, quantity, heading, file, 0.0, None if in_mag else values).values
+    to_log = np.full(len(values), LOG_DISTANCE_PER_MAG) if in_mag else 1 / values
+    covariance = Covariance(quoted * (to_log**2 if quoted.ndim == 1 else np.outer(to_log, to_log)), str(file))
+    if file:
+        covariance.cholesky()
+    else:
+        read.refuse_tiny_errors(read.error_headings(quantity, heading)[0], np.sqrt(covariance.variance), _TINY_ERROR)
+    return covariance
+
+
 def _quantity(table: Table) -> TableQuantity:
-    """A modulus beside D_L only says the same again, as in a mock of sirens."""
+    """Which distance the table holds. A modulus beside D_L only says the same again, as in a mock of sirens."""
     quantities = (_LUMINOSITY, _ANGULAR, _MODULUS)
     found = [each for each in quantities if each.role in table.chosen]
     found = found or [each for each in quantities if table.find(each.spellings)]
@@ -190,3 +190,6 @@ def _quantity(table: Table) -> TableQuantity:
         choice = columns_option({"D_A": table.find(_ANGULAR.spellings)})
         raise InputError(f"{table.source} has both angular and luminosity distances. Choose one, as with {choice}.")
     return found[0]
+
+
+KIND = DataKind("distances", read_distances, ("covariance", "columns"), ("z_min", "z_max"), shipped_distances)

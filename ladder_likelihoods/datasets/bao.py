@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,16 @@ from scipy.linalg import block_diag
 
 from ladder_likelihoods.arrays import Array, Labels, Mask, checksum, finite_number
 from ladder_likelihoods.datasets.bao_observables import KINDS, log_observables, observable_named
-from ladder_likelihoods.datasets.bao_overlap import SAME_BIN, BAOBins
 from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.covariance import Covariance, invert, require_few_points
-from ladder_likelihoods.datasets.dataset import Dataset, Measurements, Origin
+from ladder_likelihoods.datasets.dataset import DataKind, Dataset
 from ladder_likelihoods.datasets.expansion import ROUGHNESS
+from ladder_likelihoods.datasets.footprint import Footprint
 from ladder_likelihoods.datasets.io.matrix_files import read_matrix
 from ladder_likelihoods.datasets.io.table import MissingColumn, Table, fold
 from ladder_likelihoods.datasets.io.table_files import read_table
 from ladder_likelihoods.datasets.io.text import is_number
-from ladder_likelihoods.datasets.outliers import find_outliers, linear_pulls, refuse_outliers
+from ladder_likelihoods.datasets.outliers import NO_OUTLIERS, Outliers, Trend
 from ladder_likelihoods.datasets.packages import find_file
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.files import PathLike, as_input, locate, shipped
@@ -42,21 +42,53 @@ _GRIDS = (
 )
 _TINY_ERROR = 0.005  # as a share of the value
 _SLIP = 6  # sigma. Surveys differ by up to 3 or 4, and that is for a fit to show.
+# Redshift bins of one survey whose centres are closer than this share galaxies.
+_BIN_REACH = 0.14
+_SAME_BIN = 0.006  # papers round a bin's redshift to two decimals
 
 
 @dataclass(frozen=True)
-class BAOData(Dataset, Measurements):
+class BAOBins(Footprint):
+    """The redshift bins of a BAO set. Sets of one `family` have bins that were made to be used together."""
+
+    names: Labels
+    z: Array
+    values: Array
+    surveys: Labels
+    family: str = ""
+
+    def overlap(self, other: Footprint) -> str | None:
+        """Two sets overlap if they hold the same measurement, or the same galaxies of one survey.
+
+        A row of an unknown survey is taken for another analysis of any bin at its redshift.
+        """
+        if not isinstance(other, BAOBins):
+            return None
+        separation = np.abs(self.z[:, None] - other.z)
+        shared = np.isclose(self.values[:, None], other.values, rtol=1e-3, atol=0) & (separation < _SAME_BIN)
+        shared |= ((self.surveys == "")[:, None] | (other.surveys == "")) & (separation < _SAME_BIN)
+        if not self.family or self.family != other.family:
+            shared |= (self.surveys[:, None] == other.surveys) & (other.surveys != "") & (separation < _BIN_REACH)
+        if not shared.any():
+            return None
+        i, j = np.argwhere(shared)[0]
+        return (
+            f"overlap at z = {self.z[i]:g} ({self.names[i]} and {other.names[j]}), so the same BAO data would "
+            "count twice"
+        )
+
+
+@dataclass(frozen=True)
+class BAOData(Dataset):
     """One row for each measured number. Rows at one redshift of one survey share a name."""
 
     names: Labels
     z: Array
-    observables: Labels
+    observables: Labels  # Cobaya's names, which are the keys of KINDS
     values: Array
     covariance: Array
     rs_fid: Array  # the values are for r_d in units of this length, in Mpc
     surveys: Labels  # empty for rows that are in no shipped set
-    label: str
-    origin: Origin = field(default_factory=Origin)
 
     @property
     def checksum(self) -> str:
@@ -68,30 +100,30 @@ class BAOData(Dataset, Measurements):
         family = "thin shells" if (self.observables == "theta_deg").all() else ""
         return BAOBins(self.names, self.z, self.values, self.surveys, family)
 
-    def __len__(self) -> int:
-        return len(self.z)
-
     def columns(self) -> dict[str, Any]:
         errors = np.sqrt(self.covariance.diagonal())
         return {"name": self.names, "z": self.z, "value": self.values, "error": errors, "observable": self.observables}
 
-    def take(self, keep: Mask) -> "BAOData":
-        columns = {name: getattr(self, name)[keep] for name in _COLUMNS}
-        return replace(self, covariance=self.covariance[np.ix_(keep, keep)], origin=self.origin.take(keep), **columns)
+    def trend(self) -> Trend:
+        """The logarithm of each value against a smooth expansion history. All the rows must be distances."""
+        central, changes = log_observables(self.z, self.observables, self.rs_fid)
+        covariance = self.covariance / np.outer(self.values, self.values) + ROUGHNESS**2 * np.eye(len(self))
+        return Trend(np.log(self.values) - central, changes, Covariance(covariance))
 
-    def screen(self) -> None:
-        """Refuse a row that alone is far from a smooth history. Several are a bad fit, for a run to report."""
-        data = self.take(self.observables != "f_sigma8")
-        if not (self.origin.source and len(data)):
-            return
-        central, changes = log_observables(data.z, data.observables, data.rs_fid)
-        residuals = np.log(data.values) - central
-        covariance = Covariance(data.covariance / np.outer(data.values, data.values) + ROUGHNESS**2 * np.eye(len(data)))
-        found = find_outliers(
-            lambda rows: linear_pulls(residuals[rows], changes[rows], covariance.take(rows)), np.arange(len(data)), 0
-        )
+    def outliers(self) -> Outliers:
+        """A row of a user's file that alone is far from the trend. Several are a bad fit, for a run to report."""
+        distances = np.flatnonzero(self.is_distance)
+        if not (self.origin.source and distances.size):
+            return NO_OUTLIERS
+        found = self.take(distances).trend().outliers()
         if len(found.rows) == 1 and abs(found.pulls[0]) > _SLIP:
-            refuse_outliers(found, data.origin, data.names, data.z, "a smooth expansion history")
+            return Outliers(distances[found.rows], found.pulls)
+        return NO_OUTLIERS
+
+    @property
+    def is_distance(self) -> Mask:
+        """Marks the rows that measure a distance or a ratio of two, and not the growth of structure."""
+        return self.observables != "f_sigma8"
 
     def of_kinds(self, wanted: Sequence[str]) -> Mask:
         """The rows that measure one of the `wanted` distances, such as 'DM' or 'DM_over_rs'."""
@@ -103,19 +135,25 @@ class BAOData(Dataset, Measurements):
         return np.isin(kinds, [spellings[fold(name)] for name in wanted])
 
 
-_COLUMNS = ("names", "z", "observables", "values", "rs_fid", "surveys")
-
-
-def combine(parts: Sequence[BAOData], label: str) -> BAOData:
-    """Independent sets as one."""
-    columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
+def combine(parts: Sequence[BAOData]) -> BAOData:
+    """Independent sets as one, with their rows in order and their labels joined."""
+    label = " + ".join(part.label for part in parts)
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in ("names", "z", "observables", "values", "rs_fid", "surveys")
+    }
     require_few_points(len(columns["z"]), label)
     return BAOData(covariance=block_diag(*[part.covariance for part in parts]), label=label, **columns)
 
 
+def shipped_bao() -> dict[str, Path]:
+    """The file of each set that has a name."""
+    return shipped("datasets/tables/bao", ".toml")
+
+
 def read_bao(source: Any, columns: Any = None, packages_path: PathLike | None = None) -> BAOData:
-    """One data set: a name, a measurements file, or a mapping with the options of Cobaya's `bao.generic`."""
-    known = shipped("datasets/tables/bao", ".toml")
+    """Read one set: a name, a measurements file, or a mapping with the options of Cobaya's `bao.generic`."""
+    known = shipped_bao()
     if not isinstance(source, Mapping):
         if isinstance(source, str) and source in known:
             return _read_published(as_input(known[source]))
@@ -130,8 +168,8 @@ def read_bao(source: Any, columns: Any = None, packages_path: PathLike | None = 
 
 def surveys_of(z: Array, values: Array, errors: Array) -> Labels:
     """The survey of each row that is a published measurement, however it was rounded; and otherwise ''."""
-    published = combine([_read_published(path) for path in shipped("datasets/tables/bao", ".toml").values()], "")
-    same = np.abs(z[:, None] - published.z) < SAME_BIN
+    published = combine([_read_published(path) for path in shipped_bao().values()])
+    same = np.abs(z[:, None] - published.z) < _SAME_BIN
     same &= np.isclose(values[:, None], published.values, rtol=1e-3, atol=0)
     same &= np.isclose(errors[:, None], np.sqrt(published.covariance.diagonal()), rtol=0.1, atol=0)
     return np.where(same.any(axis=1), published.surveys[same.argmax(axis=1)], "")
@@ -143,7 +181,7 @@ def _read_published(path: Path) -> BAOData:
     names, z, observables, values = map(np.array, zip(*[row for b in blocks for row in b["rows"]], strict=True))
     covariance = block_diag(*[b.get("covariance") or np.diag(np.square(b["errors"])) for b in blocks])
     rs_fid, surveys = np.full(len(z), content.get("rs_fid", 1.0)), np.full(len(z), content["survey"])
-    return BAOData(names, z, observables, values, covariance, rs_fid, surveys, path.stem)
+    return BAOData(names, z, observables, values, covariance, rs_fid, surveys, label=path.stem)
 
 
 def _read_file(path: Path, options: Mapping[str, Any], columns: Any) -> BAOData:
@@ -175,7 +213,8 @@ def _read_file(path: Path, options: Mapping[str, Any], columns: Any) -> BAOData:
             "covariance is given as cov_file and an inverse as invcov_file."
         )
     names, surveys = read.names(["name", "tracer"], [f"z{value:g}" for value in z]), surveys_of(z, values, errors)
-    return BAOData(names, z, observables, values, covariance, np.full(len(z), rs_fid), surveys, path.name, read.origin)
+    scales = np.full(len(z), rs_fid)
+    return BAOData(names, z, observables, values, covariance, scales, surveys, label=path.name, origin=read.origin)
 
 
 def _require_plausible(table: Table, heading: str, z: Array, values: Array, observables: Labels, rs_fid: float) -> None:
@@ -200,6 +239,7 @@ def _require_plausible(table: Table, heading: str, z: Array, values: Array, obse
 
 
 def _file_covariance(path: Path, read: Columns, values: Array, options: Mapping[str, Any]) -> Array:
+    """From the first that there is: a matrix or inverse in the options, a matrix beside the file, or its errors."""
     matrix_file, inverse_file = options.get("cov_file"), options.get("invcov_file")
     if matrix_file and inverse_file:
         raise InputError(f"{path} has both a cov_file and an invcov_file. Give one of them.")
@@ -223,3 +263,27 @@ def _file_covariance(path: Path, read: Columns, values: Array, options: Mapping[
         f"{path} has no errors. Add a column of them before the observable, or give the covariance: --covariance "
         f"FILE, covariance= in Python, or in a likelihood data: {{measurements_file: {path}, cov_file: FILE}}"
     )
+
+
+def _read_with_options(
+    source: Any, packages_path: PathLike | None, covariance: Any = None, columns: Any = None, rs_fid: Any = None
+) -> BAOData:
+    """`read_bao`, with the options under the names that `ll.data` gives them."""
+    if covariance or rs_fid is not None:
+        source = {"measurements_file": source, "cov_file": covariance, "rs_fid": rs_fid}
+    return read_bao(source, columns, packages_path)
+
+
+def _names_an_observable(words: Sequence[str]) -> bool:
+    """MontePython's numbered types do not count, since any table holds such numbers."""
+    return any(observable_named(word) for word in words if not word.isdigit())
+
+
+KIND = DataKind(
+    "bao",
+    _read_with_options,
+    options=("covariance", "columns", "rs_fid"),
+    cuts=("z_min", "z_max"),
+    shipped=shipped_bao,
+    recognises=_names_an_observable,
+)

@@ -58,14 +58,14 @@ def observable_named(spelling: str) -> str:
 
 
 def power_laws(z: Array, names: Labels, rs_fid: Array | float) -> tuple[Array, Array, Array]:
-    """factor, a and b for rows whose values count r_d in units of `rs_fid` Mpc."""
+    """Each row's factor, a and b in value = factor (D_M / r_d)^a (D_H / r_d)^b, with r_d in units of `rs_fid` Mpc."""
     forms = [_FORMS[name] for name in names]
     factor, a, b = np.reshape([(f(at), a, b) for (f, a, b), at in zip(forms, z, strict=True)], (-1, 3)).T
     return factor * rs_fid ** (a + b), a, b
 
 
 def log_observables(z: Array, names: Labels, rs_fid: Array | float) -> tuple[Array, Array]:
-    """Their logarithms in the central history at r_d = 145 Mpc, and a column for each way in which it may differ."""
+    """ln of each observable in the central history at r_d = 145 Mpc, and a column for each way in which it may vary."""
     factor, a, b = power_laws(z, names, rs_fid)
     (transverse, transverse_changes), (rate, rate_changes) = log_transverse(z), log_hubble(z)
     central = np.log(factor) + a * transverse + b * (np.log(SPEED_OF_LIGHT) - rate) - (a + b) * np.log(145)

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.datasets.dataset import DataKind
 from ladder_likelihoods.datasets.io.matrix_files import read_matrix
 from ladder_likelihoods.datasets.packages import find_file, packages_folder
 from ladder_likelihoods.datasets.supernova_files import read_dataset, read_table_catalogue
@@ -93,7 +94,7 @@ def read_catalogue(
 def _cut(catalogue: Catalogue, z_min: float | None, z_max: float | None) -> Catalogue:
     if z_min is None and catalogue.z.min() < _HUBBLE_FLOW:
         z_min = _HUBBLE_FLOW
-    return catalogue.cut(z_min, z_max)
+    return catalogue.select(z_min, z_max)
 
 
 def _own_matrix(path: PathLike) -> Path | None:
@@ -118,3 +119,12 @@ def _data_folder(release: Release, packages_path: PathLike | None) -> Path:
             "pass --packages-path DIR or set COBAYA_PACKAGES_PATH."
         )
     return folder
+
+
+# The reader makes the cuts itself, since z_min has a default.
+KIND = DataKind(
+    "supernovae",
+    read_catalogue,
+    options=("covariance", "columns", "z_min", "z_max", "add_errors", "systematics"),
+    shipped=RELEASES.keys,
+)

@@ -1,74 +1,99 @@
 """Cosmic chronometers: the 32 published measurements of H(z) by name, or a user's table."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum
+from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.covariance import Covariance, require_few_points
-from ladder_likelihoods.datasets.dataset import Dataset, Measurements, Origin
+from ladder_likelihoods.datasets.dataset import DataKind, Dataset
 from ladder_likelihoods.datasets.expansion import ROUGHNESS, log_hubble
+from ladder_likelihoods.datasets.footprint import Footprint
 from ladder_likelihoods.datasets.io.table_files import read_table
-from ladder_likelihoods.datasets.outliers import find_outliers, linear_pulls, refuse_outliers
-from ladder_likelihoods.datasets.overlap import ChronometerRows
+from ladder_likelihoods.datasets.outliers import Trend
+from ladder_likelihoods.datasets.packages import find_file, locate_table
+from ladder_likelihoods.datasets.rows import Origin
 from ladder_likelihoods.datasets.table_errors import table_covariance
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import locate, shipped
+from ladder_likelihoods.files import PathLike, shipped
 
 _REDSHIFT = redshift("zeff")
 _RATE = TableQuantity("H(z)", ("H", "Hz", "Hubble"), "km|sec|mpc|[zs1]")
 # H / (1+z) is near 65 km/s/Mpc in any sample.
 _PLAUSIBLE_RATE = (20, 200)
+_PLAUSIBLE_ERROR = (0.002, 1)  # of the median row, as a share of H
 _TINY_ERROR = 3.0  # km/s/Mpc
 
 
 @dataclass(frozen=True)
-class HubbleData(Dataset, Measurements):
-    """H in km/s/Mpc, with its total covariance."""
+class ChronometerRows(Footprint):
+    """Chronometers. Another analysis of the same galaxies has their redshift, and need not have their H."""
+
+    z: Array
+    hubble: Array
+
+    def overlap(self, other: Footprint) -> str | None:
+        if not isinstance(other, ChronometerRows):
+            return None
+        digits = np.minimum.outer(_decimals(self.z), _decimals(other.z))
+        matched = np.abs(np.subtract.outer(self.z, other.z)) <= 0.50001 * 10.0 ** -np.maximum(digits, 2)
+        # Two samples may well meet at a round redshift, such as 0.4. Then H must agree too, or most rows must meet.
+        same = matched & ((digits > 2) | np.isclose(self.hubble[:, None], other.hubble, rtol=0.01))
+        if min(matched.any(axis=0).sum(), matched.any(axis=1).sum()) > max(2, min(matched.shape) / 2):
+            same = matched
+        if not same.any():
+            return None
+        return f"would count {same.any(axis=1).sum()} rows twice, such as that at z = {self.z[same.any(axis=1)][0]:g}"
+
+
+def _decimals(z: Array) -> Array:
+    """How many decimals each redshift was written with, up to 4."""
+    return np.sum([np.abs(z.round(digits) - z) > 1e-9 for digits in range(4)], axis=0)
+
+
+@dataclass(frozen=True)
+class HubbleData(Dataset):
+    """H(z) in km/s/Mpc, with its total covariance matrix."""
 
     names: Labels
     z: Array
     hubble: Array
     covariance: Array
-    label: str
-    origin: Origin = field(default_factory=Origin)
 
-    @property
-    def checksum(self) -> str:
-        return checksum(self.z, self.hubble, self.covariance)
+    trend_name = "a smooth H(z)"
 
     @property
     def footprint(self) -> ChronometerRows:
         return ChronometerRows(self.z, self.hubble)
 
-    def __len__(self) -> int:
-        return len(self.z)
-
     def columns(self) -> dict[str, Any]:
         return {"name": self.names, "z": self.z, "H": self.hubble, "H_err": np.sqrt(self.covariance.diagonal())}
 
-    def take(self, keep: Mask) -> "HubbleData":
-        columns = {name: getattr(self, name)[keep] for name in ("names", "z", "hubble")}
-        return replace(self, covariance=self.covariance[np.ix_(keep, keep)], origin=self.origin.take(keep), **columns)
-
-    def screen(self) -> None:
-        """Refuse rows that are far from the smooth H(z) through the others."""
-        central, changes = log_hubble(self.z)
-        rate = np.exp(central)
-        covariance = Covariance(self.covariance + np.diag((ROUGHNESS * rate) ** 2))
-
-        def pulls(rows: Indices) -> Array:
-            return linear_pulls((self.hubble - rate)[rows], (rate[:, None] * changes)[rows], covariance.take(rows))
-
-        refuse_outliers(find_outliers(pulls, np.arange(len(self)), 0), self.origin, self.names, self.z, "a smooth H(z)")
+    def trend(self) -> Trend:
+        """A smooth H(z). It is fitted in H and not in ln H, in which large errors would be far from Gaussian."""
+        log_central, changes = log_hubble(self.z)
+        central = np.exp(log_central)
+        covariance = Covariance(self.covariance + np.diag((ROUGHNESS * central) ** 2))
+        return Trend(self.hubble - central, central[:, None] * changes, covariance)
 
 
-def read_chronometers(source: Any, covariance_file: Any = None, columns: Any = None) -> HubbleData:
-    """A table of z, H and total errors. Rows with 1 in a column `correlated` share the known systematics."""
-    known = shipped("datasets/tables/cc", ".csv")
-    path = locate(source, known, "chronometer data")
+def shipped_chronometers() -> dict[str, Path]:
+    """The file of each set that has a name."""
+    return shipped("datasets/tables/cc", ".csv")
+
+
+def read_chronometers(
+    source: Any, covariance: Any = None, columns: Any = None, packages_path: PathLike | None = None
+) -> HubbleData:
+    """Read 'cc32', or a table of z, H and its total error in km/s/Mpc.
+
+    `covariance` is a file with the total matrix, in place of the errors. Without one, rows that have 1 in a column
+    `correlated` share the known systematics. `columns` chooses headings, as in `ll.data`.
+    """
+    path = locate_table(source, shipped_chronometers(), "chronometer data", packages_path)
     table = read_table(path, _REDSHIFT.spellings, columns, ("z", "H", "H_err", "correlated", "name"))
     require_few_points(len(table), str(path))
     read = Columns(table)
@@ -76,23 +101,25 @@ def read_chronometers(source: Any, covariance_file: Any = None, columns: Any = N
     hubble = read.values(_RATE, heading)
     if not _PLAUSIBLE_RATE[0] < np.median(hubble / (1 + z)) < _PLAUSIBLE_RATE[1]:
         raise InputError(f"The median H of {path} is {np.median(hubble):.3g}. Give H in km/s/Mpc.")
-    covariance = table_covariance(read, _RATE, heading, covariance_file, _TINY_ERROR, hubble).matrix
+    matrix = table_covariance(read, _RATE, heading, find_file(covariance, packages_path), _TINY_ERROR, hubble).matrix
     read.refuse_repeats(heading, z, hubble)
-    if covariance_file is None and (flag := table.find(["correlated"])):
+    if covariance is None and (flag := table.find(["correlated"])):
         flags = read.values(TableQuantity("the flag", ("correlated",), ".*"), flag, positive=False)
         table.refuse(flag, ~np.isin(flags, (0, 1)), "must be 0 or 1")
         shared = shared_systematics(z, hubble * flags)
-        too_small = covariance.diagonal() < 0.8 * shared.diagonal()
+        too_small = matrix.diagonal() < 0.8 * shared.diagonal()
         table.refuse(heading, too_small, "has a total error below the systematics that a correlated row shares")
-        covariance = covariance + shared - np.diag(shared.diagonal())
-    Covariance(covariance, f"The covariance of {path.name}").cholesky()
-    if not 0.002 < (relative := np.median(np.sqrt(covariance.diagonal()) / hubble)) < 1:
+        matrix = matrix + shared - np.diag(shared.diagonal())
+    Covariance(matrix, f"The covariance of {path.name}").cholesky()
+    relative_error = np.median(np.sqrt(matrix.diagonal()) / hubble)
+    if not _PLAUSIBLE_ERROR[0] < relative_error < _PLAUSIBLE_ERROR[1]:
         raise InputError(
-            f"The median error of {path} is {relative:.2g} times H, which no chronometer gives. Give errors in "
+            f"The median error of {path} is {relative_error:.2g} times H, which no chronometer gives. Give errors in "
             "km/s/Mpc, and a covariance and not its inverse."
         )
     names = read.names(["name"], [f"z{value:g}" for value in z])
-    return HubbleData(names, z, hubble, covariance, path.stem, Origin() if source in known else read.origin)
+    origin = Origin() if source in shipped_chronometers() else read.origin
+    return HubbleData(names, z, hubble, matrix, label=path.stem, origin=origin)
 
 
 def shared_systematics(z: Array, hubble: Array) -> Array:
@@ -100,3 +127,6 @@ def shared_systematics(z: Array, hubble: Array) -> Array:
     table = read_table(shipped("datasets/tables", ".csv")["cc_systematics"])
     shifts = [hubble * np.interp(z, table.numbers("z"), table.numbers(name)) / 100 for name in ("imf", "population")]
     return np.transpose(shifts) @ shifts
+
+
+KIND = DataKind("chronometers", read_chronometers, ("covariance", "columns"), ("z_min", "z_max"), shipped_chronometers)

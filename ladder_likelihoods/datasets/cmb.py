@@ -2,13 +2,15 @@
 
 import tomllib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, checksum
+from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.datasets.covariance import invert
-from ladder_likelihoods.datasets.dataset import Dataset, Footprint, Measurements
+from ladder_likelihoods.datasets.dataset import DataKind, Dataset
+from ladder_likelihoods.datasets.footprint import Footprint
 from ladder_likelihoods.errors import require_choice
 from ladder_likelihoods.files import shipped
 
@@ -26,30 +28,35 @@ class PlanckSpectra(Footprint):
 
 
 @dataclass(frozen=True)
-class CMBSummary(Dataset, Measurements):
-    quantities: list[str]
+class CMBSummary(Dataset):
+    """The means and covariance of a few quantities that the CMB fixes. Each row is named for its quantity."""
+
+    names: Labels
     mean: Array
     covariance: Array
-    label: str
 
-    @property
-    def checksum(self) -> str:
-        return checksum(self.mean, self.covariance)
+    has_redshifts = False
 
     @property
     def footprint(self) -> PlanckSpectra:
         return PlanckSpectra(summarised=True)
 
-    def __len__(self) -> int:
-        return len(self.mean)
-
     def columns(self) -> dict[str, Any]:
-        return {"name": self.quantities, "value": self.mean, "error": np.sqrt(self.covariance.diagonal())}
+        return {"name": self.names, "value": self.mean, "error": np.sqrt(self.covariance.diagonal())}
+
+
+def shipped_summaries() -> dict[str, Path]:
+    """The file of each summary that has a name."""
+    return shipped("datasets/tables/cmb", ".toml")
 
 
 def read_cmb(name: Any) -> CMBSummary:
-    known = shipped("datasets/tables/cmb", ".toml")
+    """Read a shipped summary."""
+    known = shipped_summaries()
     require_choice("CMB data", name, known)
     content = tomllib.loads(known[name].read_text(encoding="utf-8"))
     covariance = content.get("covariance") or invert(np.array(content["inverse_covariance"]), name)
-    return CMBSummary(content["quantities"], np.array(content["mean"]), np.array(covariance), name)
+    return CMBSummary(content["quantities"], np.array(content["mean"]), np.array(covariance), label=name)
+
+
+KIND = DataKind("cmb", lambda name, packages_path: read_cmb(name), shipped=shipped_summaries)

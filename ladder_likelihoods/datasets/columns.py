@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ladder_likelihoods.arrays import Array, Labels
-from ladder_likelihoods.datasets.dataset import Origin
 from ladder_likelihoods.datasets.io.table import Table, columns_option, fold
+from ladder_likelihoods.datasets.rows import Origin
 from ladder_likelihoods.errors import InputError
 
 _ERROR_FORMS = ("{}_err", "e_{}", "sigma_{}", "err_{}", "d{}", "{}_error", "sig_{}", "{}_sigma", "{}_unc")
@@ -33,7 +33,14 @@ _PERCENT, _DEX = "%|percent|pct", "dex"
 
 @dataclass(frozen=True)
 class TableQuantity:
-    """The first spelling is the role by which `columns` chooses it. `words` are what its bracket may hold."""
+    """A quantity that a table may hold, and how to know its column.
+
+    Attributes:
+        meaning: What messages call it.
+        spellings: Its headings. The first is its role: the key by which the option `columns` chooses another.
+        words: A regular expression for what the unit in its heading's bracket may hold.
+        own_error_role: The role of its error, if that is not ROLE_err.
+    """
 
     meaning: str
     spellings: tuple[str, ...]
@@ -50,6 +57,7 @@ class TableQuantity:
 
 
 def redshift(*spellings: str) -> TableQuantity:
+    """The redshift, under its usual headings and these."""
     return TableQuantity("the redshift", ("z", "redshift", *spellings), "cmb|frame|hd|spec|eff|redshift")
 
 
@@ -62,19 +70,22 @@ class Columns:
 
     @property
     def origin(self) -> Origin:
+        """The table's file and lines, with the headings that were taken."""
         return Origin(self.table.source, self.table.unit, self.table.lines, self.taken)
 
     def find(self, quantity: TableQuantity, but: Sequence[str | None] = ()) -> str:
+        """The heading of the quantity's column, which is none of `but`. A table without one is refused."""
         return self.table.require(quantity.spellings, quantity.meaning, but)
 
     def values(self, quantity: TableQuantity, heading: str | None = None, positive: bool = True) -> Array:
+        """The quantity's numbers, from its usual column or from `heading`, whose unit is checked."""
         heading = heading or self.find(quantity)
         self._require_unit(quantity.role, heading, quantity.words)
         self.taken[quantity.role] = repr(heading)
         return self.table.numbers(heading, positive)
 
     def redshifts(self, quantity: TableQuantity, limit: float, heading: str | None = None, floor: float = 0) -> Array:
-        """Positive ones. With a `floor`, zero is allowed too, and is raised to it."""
+        """A column of redshifts in (0, limit]. With a `floor`, zero is allowed too, and is raised to it."""
         heading = heading or self.find(quantity)
         z = self.values(quantity, heading, positive=not floor)
         self.table.refuse(heading, z < 0, "is negative")
@@ -82,7 +93,7 @@ class Columns:
         return np.maximum(z, floor)
 
     def names(self, spellings: Sequence[str], otherwise: Sequence[str] | Labels) -> Labels:
-        """The first column of names that the table has, among the spellings."""
+        """The first column of names that the table has, among the spellings; or `otherwise` if it has none."""
         heading = next(filter(None, (self.table.find([spelling]) for spelling in spellings)), None)
         if not heading:
             return np.array(otherwise, dtype=str)
@@ -101,16 +112,16 @@ class Columns:
             return [table.chosen[role]]
         others = {fold(other) for other in table.headings if other != heading}
         synonyms = [name for name in quantity.spellings if fold(name) not in others]
-        for stems in ([fold(heading)], synonyms, *[[]] * sole):
-            forms = [form.format(stem) for stem in stems for form in _ERROR_FORMS + _RELEASE_FORMS] or _PLAIN_ERROR
-            sides = ([table.find([f"{form}_{end}" for form in forms]) for end in ends] for ends in _SIDES)
-            # In CDS's tables, e_X is the lower error where E_X is the upper one.
-            cased = [f"{letter}_{heading}" for letter in "eE"]
-            pair = cased if set(cased) <= set(table.headings) else next(filter(all, sides), None)
+        searches = [_error_forms([fold(heading)]), _error_forms(synonyms)]
+        if sole:
+            searches.append(_PLAIN_ERROR)
+        for forms in searches:
+            if sides := self._two_sides(heading, forms):
+                return sides
             # The role comes first in the spellings for the sake of the messages alone.
             skipped = [h for h in table.headings if fold(h) == fold(role) and fold(role) not in map(fold, forms)]
-            if found := list(filter(None, pair or [table.find([role, *forms], skipped)])):
-                return found
+            if found := table.find([role, *forms], skipped):
+                return [found]
         if required:
             table.require([role], f"the error of {quantity.meaning}", but=table.headings)
         return []
@@ -118,7 +129,10 @@ class Columns:
     def errors(
         self, quantity: TableQuantity, headings: list[str], values: Array | None, positive: bool = True
     ) -> Array:
-        """In the unit of the quantity. Given its `values`, they may be in percent or dex. Two sides are averaged."""
+        """The 1 sigma errors in these columns, in the unit of the quantity. Two sides are averaged.
+
+        Given the quantity's `values`, the columns may be in percent or dex. Unless `positive`, an error may be zero.
+        """
         role, sides = quantity.error_role, []
         for heading in headings:
             said = _squeezed(self.table.bracket(heading))
@@ -130,7 +144,8 @@ class Columns:
             else:
                 self._require_unit(role, heading, quantity.words)
             sides.append(np.abs(errors))
-        self.taken[role] = "the mean of " * (len(headings) > 1) + " and ".join(map(repr, headings))
+        listed = " and ".join(map(repr, headings))
+        self.taken[role] = f"the mean of {listed}" if len(headings) > 1 else listed
         return np.mean(sides, axis=0)
 
     def measured(self, quantity: TableQuantity, heading: str | None = None, logarithm: bool = False) -> Array:
@@ -156,6 +171,18 @@ class Columns:
         repeated = pd.DataFrame(dict(enumerate(columns))).duplicated().to_numpy()
         self.table.refuse(heading, repeated, "is in a row that is listed twice, so it would count twice")
 
+    def _two_sides(self, heading: str, forms: Sequence[str]) -> list[str]:
+        """The columns of the lower and the upper error of `heading`, or [] unless the table has both."""
+        # In CDS's tables, e_X is the lower error where E_X is the upper one.
+        cased = [f"e_{heading}", f"E_{heading}"]
+        if set(cased) <= set(self.table.headings):
+            return cased
+        for ends in _SIDES:
+            lower, upper = (self.table.find([f"{form}_{end}" for form in forms]) for end in ends)
+            if lower and upper:
+                return [lower, upper]
+        return []
+
     def _require_unit(self, role: str, heading: str, words: str) -> None:
         """A bracket can change what a column means, so one that we do not know is never dropped unasked."""
         said = self.table.bracket(heading)
@@ -165,6 +192,11 @@ class Columns:
                 f"that {role} needs. Convert it, and remove the mark. If it needs no change, say so with "
                 f"{columns_option({**self.table.chosen, role: heading})}."
             )
+
+
+def _error_forms(stems: Sequence[str]) -> Sequence[str]:
+    """The headings that an error of these may have. With no stems, those that name no quantity."""
+    return [form.format(stem) for stem in stems for form in _ERROR_FORMS + _RELEASE_FORMS] or _PLAIN_ERROR
 
 
 def _squeezed(bracket: str) -> str:

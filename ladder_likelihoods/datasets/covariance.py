@@ -30,6 +30,7 @@ class Covariance:
 
     @cached_property
     def variance(self) -> Array:
+        """The diagonal, with the shifts, for the rows in use."""
         own = (self.values if self.values.ndim == 1 else self.values.diagonal())[self.kept]
         return own if self.shifts is None else own + np.einsum("ij,ij->i", self.shifts, self.shifts)[self.kept]
 
@@ -46,9 +47,11 @@ class Covariance:
 
     @property
     def checksum(self) -> str:
+        """A fingerprint of the whole matrix and its shifts, whichever rows are in use."""
         return checksum(self.values, *([] if self.shifts is None else [self.shifts]))
 
     def take(self, rows: Indices) -> "Covariance":
+        """For these of the rows in use. Nothing is copied."""
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 
     def whiten(self, columns: Array) -> Array:
@@ -81,6 +84,7 @@ class Covariance:
 
     @property
     def kept(self) -> Indices:
+        """The indices in `values` of the rows in use."""
         return np.arange(len(self.values)) if self.rows is None else self.rows
 
 
@@ -134,6 +138,7 @@ def _without(shifts: Array, strengths: Array, axes: Array, columns: Array) -> Ar
 
 
 def require_dense_size(size: int) -> None:
+    """Refuse a matrix of supernovae that would not fit in memory."""
     if size > MOST_DENSE_ROWS:
         raise InputError(
             f"A dense covariance of {size} rows is past the limit of {MOST_DENSE_ROWS}: training would need "
@@ -142,6 +147,7 @@ def require_dense_size(size: int) -> None:
 
 
 def require_few_points(size: int, source: str) -> None:
+    """Refuse more rows than a likelihood with a dense matrix can evaluate quickly."""
     if size > MOST_POINTS:
         raise InputError(f"{source} has {size} rows, past the limit of {MOST_POINTS}. Bin them in redshift.")
 
@@ -199,4 +205,5 @@ def invert(matrix: Array, source: str) -> Array:
 
 
 def blocks(size: int) -> Iterator[slice]:
+    """Slices that cover `size` rows a few at a time, to keep temporary arrays small."""
     return (slice(start, start + _BLOCK) for start in range(0, size, _BLOCK))

@@ -22,7 +22,7 @@ def log_hubble(z: Array) -> tuple[Array, Array]:
 
 
 def log_transverse(z: Array) -> tuple[Array, Array]:
-    """The same for ln(D_M / Mpc), to first order in the coefficients."""
+    """ln(D_M / Mpc) of the central history, and a column for what 1 sigma of each coefficient adds, to first order."""
     central, changes = log_hubble(np.expm1(_X))
     integrand = SPEED_OF_LIGHT * np.exp(_X - central)[:, None] * np.column_stack([np.ones(len(_X)), -changes])
     distance, *shifts = (np.interp(np.log1p(z), _X, each) for each in cumulative_trapezoid(integrand.T, _X, initial=0))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ladder_likelihoods.datasets.dataset import Footprint
+from ladder_likelihoods.datasets.footprint import Footprint
 
 MASER_HOST = "N4258"
 _CATALOGUES = {"n": "N", "ngc": "N", "u": "U", "ugc": "U", "m": "M", "mrk": "M", "messier": "M"}

@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, Labels, Mask, finite_number
+from ladder_likelihoods.arrays import Array, Labels, finite_number
 from ladder_likelihoods.constants import CM_PER_MPC
+from ladder_likelihoods.datasets.candles import Relation, relation_outliers
 from ladder_likelihoods.datasets.columns import POWER, Columns, TableQuantity, redshift
-from ladder_likelihoods.datasets.dataset import Measurements, Origin
+from ladder_likelihoods.datasets.dataset import DataKind, Dataset
 from ladder_likelihoods.datasets.io.table import fold
 from ladder_likelihoods.datasets.io.table_files import read_table
-from ladder_likelihoods.datasets.outliers import refuse_outliers
-from ladder_likelihoods.datasets.relation import Relation, relation_outliers
+from ladder_likelihoods.datasets.outliers import NO_OUTLIERS, Outliers
+from ladder_likelihoods.datasets.packages import locate_table
+from ladder_likelihoods.datasets.rows import Origin
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import locate, shipped
+from ladder_likelihoods.files import PathLike, shipped
 
 # The rows of A118 whose peak energy or fluence contradicts the catalogue of Fermi GBM.
 _CONTRADICTED = ("081121", "091020", "130427A", "160509A")
@@ -37,7 +39,7 @@ _EISO = "eiso: {unit: 1e52, H0: 70, omegam: 0.3}"
 
 
 @dataclass(frozen=True)
-class Bursts(Measurements):
+class Bursts(Dataset):
     """Rest-frame peak energies in keV, and bolometric fluences in erg/cm^2, with their 1 sigma errors."""
 
     names: Labels
@@ -46,30 +48,37 @@ class Bursts(Measurements):
     peak_energy_error: Array
     fluence: Array
     fluence_error: Array
-    label: str
-    origin: Origin = field(default_factory=Origin)
+
+    trend_name = "the Amati relation"
 
     def columns(self) -> dict[str, Any]:
         values = (self.z, self.peak_energy, self.peak_energy_error, self.fluence, self.fluence_error)
         return {"name": self.names, **dict(zip(_ROLES, values, strict=False))}
 
-    def screen(self, keep: Mask | bool = True) -> None:
-        """Refuse those of the rows to `keep` that are far from the Amati relation of the others."""
-        if self.origin.source:
-            x = np.array([np.log(self.peak_energy), self.peak_energy_error / self.peak_energy]) / np.log(10)
-            y = np.array([np.log(self.fluence / (1 + self.z)), self.fluence_error / self.fluence]) / np.log(10)
-            found = relation_outliers(_AMATI, self.z, x, y, np.flatnonzero(np.broadcast_to(keep, self.z.shape)))
-            refuse_outliers(found, self.origin, self.names, self.z, "the Amati relation")
+    def outliers(self) -> Outliers:
+        """The bursts of a user's table that are far from the Amati relation of the others."""
+        if not self.origin.source:
+            return NO_OUTLIERS
+        x = np.array([np.log(self.peak_energy), self.peak_energy_error / self.peak_energy]) / np.log(10)
+        y = np.array([np.log(self.fluence / (1 + self.z)), self.fluence_error / self.fluence]) / np.log(10)
+        return relation_outliers(_AMATI, self.z, x, y)
 
 
 def shipped_bursts() -> dict[str, Path]:
+    """The file of each set that has a name."""
     known = shipped("datasets/tables/grb", ".csv")
     return {"a118_vetted": known["a118"], **known}
 
 
-def read_bursts(source: Any, fluence_unit: float = 1.0, columns: Any = None, eiso: Any = None) -> Bursts:
-    """`fluence_unit` is the table's unit of fluence, in erg/cm^2. `eiso` says how a table of energies was made."""
-    path = locate(source, shipped_bursts(), "GRB data")
+def read_bursts(
+    source: Any, fluence_unit: float = 1.0, columns: Any = None, eiso: Any = None, packages_path: PathLike | None = None
+) -> Bursts:
+    """Read a shipped sample, or a table of z, peak energy in keV and bolometric fluence, with their errors.
+
+    `fluence_unit` is the table's unit of fluence, in erg/cm^2. For a table of E_iso, `eiso` gives its unit in erg and
+    the flat LCDM that it was computed in. `columns` chooses headings, as in `ll.data`.
+    """
+    path = locate_table(source, shipped_bursts(), "GRB data", packages_path)
     table = read_table(path, _REDSHIFT.spellings, columns, _ROLES)
     read = Columns(table)
     z = read.redshifts(_REDSHIFT, 20)
@@ -81,14 +90,14 @@ def read_bursts(source: Any, fluence_unit: float = 1.0, columns: Any = None, eis
         names = np.array([re.sub(r"^(\d{3,6})([.,]0)?$", lambda date: date[1].zfill(6), name) for name in names])
     read.refuse_repeats(table.find(["name"]) or table.headings[0], names)
     read.refuse_repeats(table.headings[0], z, *peak, *fluence)
-    if source not in shipped_bursts():
-        return Bursts(names, z, peak[0], peak[1], fluence[0], fluence[1], path.stem, read.origin)
-    keep = ~np.isin(names, _CONTRADICTED if source == "a118_vetted" else ())
-    return Bursts(names[keep], z[keep], peak[0, keep], peak[1, keep], fluence[0, keep], fluence[1, keep], source)
+    bursts = Bursts(names, z, peak[0], peak[1], fluence[0], fluence[1], label=path.stem, origin=read.origin)
+    if source == "a118_vetted":
+        bursts = bursts.take(~np.isin(names, _CONTRADICTED))
+    return replace(bursts, label=source, origin=Origin()) if source in shipped_bursts() else bursts
 
 
 def _peak_energy(read: Columns, z: Array) -> Array:
-    """In the rest frame, from a column that is in it or is marked as the observer's."""
+    """The rest-frame peak energy in keV and its error, as two rows. An observer's column is multiplied by 1 + z."""
     table = read.table
     observed = [h for h in table.headings if re.search(_OBSERVED, (h + table.bracket(h)).lower())]
     marked = replace(_PEAK, spellings=(*_PEAK.spellings, "Ep_obs", "Epeak_obs"), words=f"{_PEAK.words}|{_OBSERVED}")
@@ -103,6 +112,7 @@ def _peak_energy(read: Columns, z: Array) -> Array:
 
 
 def _fluence(read: Columns, option: float) -> Array:
+    """The fluence in erg/cm^2 and its error, as two rows. `option` is fluence_unit."""
     heading = _find(read, _FLUENCE)
     if "eiso" in fold(heading or _find(read, _ENERGY) or ""):
         raise InputError(
@@ -142,6 +152,7 @@ def _find(read: Columns, quantity: TableQuantity, but: Any = ()) -> str | None:
 
 
 def _measured(read: Columns, quantity: TableQuantity, heading: str) -> Array:
+    """A quantity and its error, as two rows, from a column of it or of its log10."""
     if not heading.lower().startswith("log") and "log" not in read.table.bracket(heading).lower():
         return read.measured(quantity, heading)
     words = f"log10|log|dex|{quantity.words}"
@@ -166,3 +177,6 @@ def _require_plausible(read: Columns, heading: str, values: Array, ranges: Any, 
     if not low < np.median(values) < high:
         raise InputError(f"The median {name} of {read.table.source} is {np.median(values):.3g}. {advice}")
     read.table.refuse(heading, (values < least) | (values > most), f"gives a {name} that no burst has")
+
+
+KIND = DataKind("grb", read_bursts, ("columns", "fluence_unit", "eiso"), shipped=shipped_bursts)

@@ -1,20 +1,23 @@
 """Time-delay lenses: the posterior of each one's distance, as a smooth density."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum
+from ladder_likelihoods.arrays import Array, Labels, Mask
 from ladder_likelihoods.datasets.columns import Columns, TableQuantity
 from ladder_likelihoods.datasets.covariance import Covariance, require_few_points
-from ladder_likelihoods.datasets.dataset import Dataset, Footprint, Measurements, Origin
+from ladder_likelihoods.datasets.dataset import DataKind, Dataset
 from ladder_likelihoods.datasets.expansion import log_transverse
+from ladder_likelihoods.datasets.footprint import Footprint
 from ladder_likelihoods.datasets.io.table_files import read_table
-from ladder_likelihoods.datasets.outliers import find_outliers, linear_pulls, refuse_outliers
+from ladder_likelihoods.datasets.outliers import Trend
+from ladder_likelihoods.datasets.packages import locate_table
+from ladder_likelihoods.datasets.rows import Origin
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import locate, shipped
+from ladder_likelihoods.files import PathLike, shipped
 
 SHAPE = ("gamma", "delta", "xi", "scale")
 _LENS = TableQuantity("the redshift of the lens", ("z_lens", "z_l", "z_d", "z_deflector"), "redshift|spec")
@@ -49,7 +52,7 @@ class LensSystems(Footprint):
 
 
 @dataclass(frozen=True)
-class Lenses(Dataset, Measurements):
+class Lenses(Dataset):
     """A row for each measured distance in Mpc: a lens's D_dt, or its angular distance D_d where not `delay`.
 
     The four rows of `shape` are those of Johnson's S_U density: gamma + delta asinh((D - xi) / scale) is a unit normal.
@@ -60,19 +63,12 @@ class Lenses(Dataset, Measurements):
     z: Array  # of the source
     delay: Mask
     shape: Array
-    label: str
-    origin: Origin = field(default_factory=Origin)
 
-    @property
-    def checksum(self) -> str:
-        return checksum(self.z_lens, self.z, self.delay, self.shape)
+    noun = "lens"
 
     @property
     def footprint(self) -> LensSystems:
         return LensSystems(self.names, self.z_lens, self.z)
-
-    def __len__(self) -> int:
-        return len(self.z)
 
     def distance_at(self, score: Array | float) -> Array:
         """Each distance at this many standard deviations of the unit normal. 0 gives the medians."""
@@ -85,39 +81,36 @@ class Lenses(Dataset, Measurements):
         rows |= {"quantity": np.where(self.delay, "D_dt", "D_d"), "median": median, "low68": low, "high68": high}
         return rows | dict(zip(SHAPE, self.shape, strict=True))
 
-    def take(self, keep: Mask) -> "Lenses":
-        columns = {name: getattr(self, name)[keep] for name in ("names", "z_lens", "z", "delay")}
-        return replace(self, shape=self.shape[:, keep], origin=self.origin.take(keep), **columns)
-
     def log_ratios(self) -> tuple[Array, Array]:
         """ln of each median over the central history's distance, and the ways in which that history may differ."""
         (near, near_changes), (far, far_changes) = log_transverse(self.z_lens), log_transverse(self.z)
-        share = np.exp(near - far)
-        central = near - np.where(self.delay, np.log1p(-share), np.log1p(self.z_lens))
-        changes = near_changes + (self.delay * share / (1 - share))[:, None] * (near_changes - far_changes)
+        # In flat space, D_dt = D_M(lens) / (1 - D_M(lens) / D_M(source)), and D_d = D_M(lens) / (1 + z_lens).
+        ratio = np.exp(near - far)
+        central = near - np.where(self.delay, np.log1p(-ratio), np.log1p(self.z_lens))
+        leverage = np.where(self.delay, ratio / (1 - ratio), 0)
+        changes = near_changes + leverage[:, None] * (near_changes - far_changes)
         return np.log(self.distance_at(0) / np.exp(central)), changes
 
-    def screen(self) -> None:
-        """Refuse lenses that are far from a smooth history through the others."""
+    def trend(self) -> Trend:
+        """ln D against a smooth expansion history, with room for a mass sheet in each lens."""
         residuals, changes = self.log_ratios()
         errors = (self.distance_at(1) - self.distance_at(-1)) / (2 * self.distance_at(0))
-        covariance = Covariance(errors**2 + _LENS_SLACK**2)
+        return Trend(residuals, changes, Covariance(errors**2 + _LENS_SLACK**2))
 
-        def pulls(rows: Indices) -> Array:
-            return linear_pulls(residuals[rows], changes[rows], covariance.take(rows))
-
-        found = find_outliers(pulls, np.arange(len(self)), 0)
-        refuse_outliers(found, self.origin, self.names, self.z_lens, "a smooth expansion history")
+    @property
+    def _listed_redshifts(self) -> Array:
+        return self.z_lens
 
 
 def shipped_lenses() -> dict[str, Path]:
+    """The file of each set that has a name."""
     return shipped("trained/anchors", ".csv")
 
 
-def read_lenses(source: Any, columns: Any = None) -> Lenses:
-    """A table of both redshifts, with D_dt and its errors, or with a density in the form of the shipped fits."""
+def read_lenses(source: Any, columns: Any = None, packages_path: PathLike | None = None) -> Lenses:
+    """Read 'h0licow', or a table of both redshifts with D_dt and its errors in Mpc, or with a density's `SHAPE`."""
     known = shipped_lenses()
-    path = locate(source, known, "lens data")
+    path = locate_table(source, known, "lens data", packages_path)
     table = read_table(path, _LENS.spellings, columns, _ROLES)
     require_few_points(len(table), str(path))
     read = Columns(table)
@@ -134,7 +127,7 @@ def read_lenses(source: Any, columns: Any = None) -> Lenses:
     read.refuse_repeats(heading, names, z_lens, z_source, delay)
     read.refuse_repeats(heading, z_lens, z_source, *shape)
     label, origin = (source, Origin()) if source in list(known) else (path.name, read.origin)
-    lenses = Lenses(names, z_lens, z_source, delay, shape, label, origin)
+    lenses = Lenses(names, z_lens, z_source, delay, shape, label=label, origin=origin)
     table.refuse(heading, lenses.distance_at(-2) <= 0, "has an error that reaches down to no distance at all")
     off = np.abs(lenses.log_ratios()[0]) > np.log(3)
     table.refuse(heading, off, "gives a distance over 3 times from any cosmology's (it must be in Mpc)")
@@ -161,10 +154,14 @@ def _shape_from_errors(read: Columns) -> Array:
     skew = np.log(high / low)
     sigma, sign = np.maximum(np.abs(skew), 1e-5), np.where(skew < 0, -1, 1)
     reach = mean / np.sinh(sigma)  # from the shift to the median
-    return lognormal_shape(median - sign * reach, np.log(reach), sigma) * [sign, sign**2, sign**2, sign**2]
+    gamma, delta, xi, scale = lognormal_shape(median - sign * reach, np.log(reach), sigma)
+    return np.array([sign * gamma, delta, xi, scale])
 
 
 def _sides(read: Columns, headings: list[str]) -> Array:
     """The lower and the upper error, each over their mean."""
     sides = np.abs([read.table.numbers(heading) for heading in headings])
     return sides / sides.mean(axis=0)
+
+
+KIND = DataKind("lenses", read_lenses, ("columns",), shipped=shipped_lenses)

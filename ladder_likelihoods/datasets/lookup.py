@@ -1,50 +1,44 @@
-"""Any kind of data, by name or from a file."""
+"""The registry of the kinds of data, and `ll.data`, which reads any of them by name or from a file."""
 
 import re
 import sys
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ladder_likelihoods.datasets.absolute_distances import read_distances
-from ladder_likelihoods.datasets.bao import read_bao
-from ladder_likelihoods.datasets.bao_observables import observable_named
-from ladder_likelihoods.datasets.catalogues import RELEASES, read_catalogue
-from ladder_likelihoods.datasets.chronometers import read_chronometers
-from ladder_likelihoods.datasets.cmb import read_cmb
-from ladder_likelihoods.datasets.dataset import Origin, summary
-from ladder_likelihoods.datasets.grb import read_bursts, shipped_bursts
-from ladder_likelihoods.datasets.host_tables import read_hosts, shipped_hosts
-from ladder_likelihoods.datasets.hosts import Hosts
+from ladder_likelihoods.datasets.dataset import DataKind, Dataset
 from ladder_likelihoods.datasets.io.table import MissingColumn
 from ladder_likelihoods.datasets.io.table_files import binary_format
 from ladder_likelihoods.datasets.io.text import text_pieces
-from ladder_likelihoods.datasets.lenses import read_lenses, shipped_lenses
 from ladder_likelihoods.datasets.packages import find_file
-from ladder_likelihoods.datasets.quasars import read_quasars
-from ladder_likelihoods.datasets.selection import in_redshift_range
-from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError, require_choice, unknown
-from ladder_likelihoods.files import PathLike, shipped
+from ladder_likelihoods.files import PathLike
 
-_OPTIONS = {
-    "supernovae": ("covariance", "columns", "z_min", "z_max", "add_errors", "systematics"),
-    "bao": ("covariance", "columns", "z_min", "z_max", "rs_fid"),
-    "chronometers": ("covariance", "columns", "z_min", "z_max"),
-    "grb": ("columns", "fluence_unit", "eiso"),
-    "quasars": ("columns",),
-    "hosts": ("columns",),
-    "lenses": ("columns",),
-    "distances": ("covariance", "columns", "z_min", "z_max"),
-    "cmb": (),
-}
-_SHIPPED = {
-    "bao": ("bao", ".toml"),
-    "chronometers": ("cc", ".csv"),
-    "distances": ("distances", ".csv"),
-    "cmb": ("cmb", ".toml"),
-}
-_WHOLE: dict[str, Any] = {"grb": read_bursts, "quasars": read_quasars, "lenses": read_lenses}
+# The modules of this folder that declare a KIND.
+_MODULES = (
+    "catalogues",
+    "bao",
+    "chronometers",
+    "grb",
+    "quasars",
+    "hosts",
+    "lenses",
+    "absolute_distances",
+    "cmb",
+)
+_KINDS: dict[str, DataKind] = {}
+_DEFAULT_KIND = "supernovae"
+_START_OF_FILE = 20_000  # characters, from which a file's kind is recognised
+
+
+def register(kind: DataKind) -> None:
+    """Let `ll.data` read this kind of data. It replaces any kind of the same name."""
+    _KINDS[kind.name] = kind
+
+
+for _module in _MODULES:
+    register(import_module(f"ladder_likelihoods.datasets.{_module}").KIND)
 
 
 def data(
@@ -61,6 +55,7 @@ def data(
     eiso: Mapping[str, float] | None = None,
     rs_fid: float | None = None,
     packages_path: PathLike | None = None,
+    **others: Any,
 ) -> Any:
     """Read a published set or your own table, exactly as the likelihoods and `ladder train` read it.
 
@@ -85,6 +80,7 @@ def data(
         rs_fid: For BAO: the fiducial sound horizon in Mpc, if the file is scaled by one.
         packages_path: Cobaya's packages folder, which holds the public supernova catalogues. The default is
             $COBAYA_PACKAGES_PATH.
+        **others: The options of a kind of data that you have registered.
 
     Returns:
         The data. `to_frame()` gives their rows as a pandas table. Where rows are correlated,
@@ -94,69 +90,52 @@ def data(
         InputError: The name is unknown, the file cannot be read, or an option does not suit this kind of data;
             or a row is far from the others. Supernovae meet that last test when they are trained on.
     """
-    options = {name: value for name, value in locals().items() if name != "source"}
-    rows = read(source, **options)
-    if hasattr(rows, "screen"):
-        rows.screen()
-    if line := describe(rows, options):
-        print(line, file=sys.stderr)
+    options = {name: value for name, value in locals().items() if name not in ("source", "others")}
+    rows = read(source, **options, **others).screen()
+    if rows.origin.source:
+        print(rows.summary, file=sys.stderr)
     return rows
 
 
-def read(source: PathLike, kind: str | None = None, packages_path: PathLike | None = None, **given: Any) -> Any:
-    """As `data`, but it prints nothing and lets outliers through."""
-    guessed, kind = kind is None, kind or _kind_of(source, packages_path)
-    require_choice("kind of data", kind, _OPTIONS)
-    given = {name: value for name, value in given.items() if value is not None and value is not False}
-    for name in (name for name in given if name not in _OPTIONS[kind]):
-        require_choice("option", name, [option for options in _OPTIONS.values() for option in options])
-        kinds = " and ".join(other for other, options in _OPTIONS.items() if name in options)
-        raise InputError(f"--{name.replace('_', '-')} is for {kinds}, and {source} is read as {kind}. Leave it out.")
-    if kind == "supernovae":
-        try:
-            return read_catalogue(source, packages_path=packages_path, **given)
-        except MissingColumn as error:
-            hint = " It was taken for supernovae: for other data, give the kind, as in --kind bao or kind='bao'."
-            raise InputError(f"{error}{hint * guessed}") from None
-    if kind == "cmb":
-        return read_cmb(source)
-    file = find_file(source, packages_path, _names())
-    if kind == "hosts":
-        return read_hosts([file], **given)
-    if kind in _WHOLE:
-        return _WHOLE[kind](file, **given)
-    covariance, columns = find_file(given.get("covariance"), packages_path), given.get("columns")
-    files = {"cov_file": covariance, "rs_fid": given.get("rs_fid")}
-    rows = (
-        read_bao({"measurements_file": file, **files} if covariance or "rs_fid" in given else file, columns)
-        if kind == "bao"
-        else (read_chronometers if kind == "chronometers" else read_distances)(file, covariance, columns)
-    )
-    return rows.take(in_redshift_range(rows.z, given.get("z_min"), given.get("z_max")))
+def read(source: PathLike, kind: str | None = None, packages_path: PathLike | None = None, **options: Any) -> Any:
+    """As `data`, but it prints nothing and lets outliers through. An option of None or False counts as not given."""
+    name = kind or _kind_of(source, packages_path)
+    require_choice("kind of data", name, _KINDS)
+    chosen = _KINDS[name]
+    given = {option: value for option, value in options.items() if value is not None and value is not False}
+    for option in given:
+        _require_option(option, chosen, source)
+    cuts = {option: given.pop(option) for option in chosen.cuts if option in given}
+    try:
+        rows: Dataset = chosen.reader(source, packages_path=packages_path, **given)
+    except MissingColumn as error:
+        if kind is None and name == _DEFAULT_KIND:
+            hint = "for other data, give the kind, as in --kind bao or kind='bao'"
+            raise InputError(f"{error} It was taken for {name}: {hint}.") from None
+        raise
+    return rows.select(**cuts)
 
 
-def describe(rows: Any, options: Mapping[str, Any]) -> str:
-    """The line on the columns and cuts that were taken from a file. A shipped set has none."""
-    if not getattr(rows, "origin", Origin()).source:
-        return ""
-    cuts = {name: options.get(name) for name in ("z_min", "z_max")}
-    return rows.summary if isinstance(rows, Catalogue | Hosts) else summary(rows.label, rows.z, rows.origin, cuts)
-
-
-def _names() -> dict[str, str]:
-    """The kind of each set that has a name."""
-    names = dict.fromkeys(RELEASES, "supernovae") | dict.fromkeys(shipped_bursts(), "grb")
-    names |= dict.fromkeys(shipped_hosts(), "hosts") | dict.fromkeys(shipped_lenses(), "lenses")
-    for kind, (folder, suffix) in _SHIPPED.items():
-        names |= dict.fromkeys(shipped(f"datasets/tables/{folder}", suffix), kind)
-    return names
+def _require_option(option: str, kind: DataKind, source: PathLike) -> None:
+    """Refuse an option that this kind does not have, and name the kinds that do."""
+    accepted = {name: (*each.options, *each.cuts) for name, each in _KINDS.items()}
+    if option in accepted[kind.name]:
+        return
+    require_choice("option", option, [each for options in accepted.values() for each in options])
+    kinds = " and ".join(name for name, options in accepted.items() if option in options)
+    raise InputError(f"--{option.replace('_', '-')} is for {kinds}, and {source} is read as {kind.name}. Leave it out.")
 
 
 def _kind_of(source: PathLike, packages_path: PathLike | None) -> str:
-    if source in (names := _names()):
-        return names[str(source)]
+    """The kind that ships a set of this name, or else the first that recognises the file, or else the default."""
+    shipped = {name: kind.name for kind in _KINDS.values() for name in kind.shipped()}
+    if source in shipped:
+        return shipped[str(source)]
     file = find_file(source, packages_path)
     if not Path(file).is_file():
-        raise unknown("data set", source, names, "; or give the path of an existing table")
-    words = [] if binary_format(file) else re.split(r'[\s,;|"]+', next(text_pieces(file), "")[:20_000])
-    return "bao" if any(observable_named(word) for word in words if not word.isdigit()) else "supernovae"
+        raise unknown("data set", source, shipped, "; or give the path of an existing table")
+    words = [] if binary_format(file) else re.split(r'[\s,;|"]+', next(text_pieces(file), "")[:_START_OF_FILE])
+    for kind in _KINDS.values():
+        if kind.recognises and kind.recognises(words):
+            return kind.name
+    return _DEFAULT_KIND

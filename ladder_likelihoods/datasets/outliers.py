@@ -8,11 +8,12 @@ from scipy import special
 
 from ladder_likelihoods.arrays import Array, Indices, Labels
 from ladder_likelihoods.datasets.covariance import Covariance, Whitening
-from ladder_likelihoods.datasets.dataset import Origin
-from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.datasets.rows import Origin
 
 FALSE_ALARM = 0.002  # the share of clean Gaussian tables that have a row beyond the limit
 _MOST_NAMED = 10
+_LEAST_PULL = 3  # sigma. A nearer row is never an outlier
+_ROWS_FOR_SPREAD = 20  # fewer cannot measure their own scatter
 
 
 class Outliers(NamedTuple):
@@ -21,12 +22,39 @@ class Outliers(NamedTuple):
     rows: Indices
     pulls: Array
 
-    def listed(self, origin: Origin, names: Labels, z: Array, most: int | None = _MOST_NAMED) -> str:
-        lines = [
-            f"  {origin.place(row)}: {f'{names[row]}, ' if names[row] else ''}z = {z[row]:g}, {pull:+.1f} sigma"
-            for row, pull in zip(self.rows[:most], self.pulls, strict=False)
-        ]
-        return "\n".join(lines + [f"  and {len(self.rows) - len(lines)} more"] * (len(lines) < len(self.rows)))
+    def listed(self, origin: Origin, names: Labels, z: Array | None, most: int | None = _MOST_NAMED) -> str:
+        """A line for each of the `most` worst, with its place in the file, its name, redshift and pull."""
+        lines = []
+        for row, pull in zip(self.rows[:most], self.pulls, strict=False):
+            facts = [names[row], "" if z is None else f"z = {z[row]:g}", f"{pull:+.1f} sigma"]
+            lines.append(f"  {origin.place(row)}: {', '.join(filter(None, facts))}")
+        if len(lines) < len(self.rows):
+            lines.append(f"  and {len(self.rows) - len(lines)} more")
+        return "\n".join(lines)
+
+
+NO_OUTLIERS = Outliers(np.zeros(0, dtype=np.intp), np.zeros(0))
+
+
+class Trend(NamedTuple):
+    """A loose linear model of the rows: residuals = design @ coefficients + noise of this covariance.
+
+    The residuals are from a central guess. Each column of the design is what one coefficient adds at 1 sigma of its
+    prior, which should be wide enough for any model that a user may fit.
+    """
+
+    residuals: Array
+    design: Array
+    covariance: Covariance
+    fewest: int = 0  # the search for outliers stops with this many rows left
+
+    def pulls(self, rows: Indices) -> Array:
+        """The distance of each of the `rows` from the fit to the rest of them, in sigma."""
+        return linear_pulls(self.residuals[rows], self.design[rows], self.covariance.take(rows))
+
+    def outliers(self) -> Outliers:
+        """The rows whose pulls are beyond the limit."""
+        return find_outliers(self.pulls, np.arange(len(self.residuals)), self.fewest)
 
 
 def deleted_pulls(whitening: Whitening, columns: Array) -> Array:
@@ -41,7 +69,7 @@ def deleted_pulls(whitening: Whitening, columns: Array) -> Array:
 
 
 def linear_pulls(values: Array, design: Array, covariance: Covariance) -> Array:
-    """The same for values = design @ coefficients, where each coefficient has a unit normal prior."""
+    """Each row's pull from the fit of values = design @ coefficients to the others, with unit normal priors."""
     whitening = Whitening(covariance)
     whitened = whitening.whiten(np.column_stack([values, design]))
     rotation, root = np.linalg.qr(np.vstack([whitened[:, 1:], np.eye(design.shape[1])]))
@@ -58,21 +86,14 @@ def robust_spread(pulls: Array) -> float:
 def find_outliers(pulls_of: Callable[[Indices], Array], rows: Indices, fewest: int, deepen: bool = False) -> Outliers:
     """Take out the worst of the `rows` and refit, until none is beyond the limit or only the `fewest` are left.
 
-    An outlier drags the fit away from its neighbours, so the first ones go singly. With `deepen`, the limit falls
-    towards 3 sigma as more are found, since a population of impostors also has members that look almost right.
+    `pulls_of` fits the rows that it is given, and returns the pull of each. An outlier drags the fit away from its
+    neighbours, so the first ones go singly. With `deepen`, the limit falls towards 3 sigma as more are found, since a
+    population of impostors also has members that look almost right.
     """
-    found = Outliers(rows[:0], np.zeros(0))
+    found = NO_OUTLIERS
     while len(rows) > fewest:
         pulls, count = pulls_of(rows), len(found.rows)
-        # Errors that are all too small are another fault, with its own test.
-        sizes = np.abs(pulls) / (max(1.0, robust_spread(pulls)) if len(rows) >= 20 else 1.0)
-        far = np.flatnonzero(sizes > 3)
-        far = far[np.argsort(-sizes[far])]
-        by_chance = 2 * special.ndtr(-sizes[far]) * len(rows)  # how many clean rows would be as far off
-        allowed = np.maximum(
-            FALSE_ALARM * (count + 1 + np.arange(len(far))), deepen * min(count / 2, (count / 10) ** 2)
-        )
-        worst = far[: np.flatnonzero(by_chance < allowed).max(initial=-1) + 1][: max(1, count)]
+        worst = _beyond_limit(pulls, count, deepen)[: max(1, count)]
         if not worst.size:
             break
         found = Outliers(np.append(found.rows, rows[worst]), np.append(found.pulls, pulls[worst]))
@@ -80,11 +101,16 @@ def find_outliers(pulls_of: Callable[[Indices], Array], rows: Indices, fewest: i
     return found
 
 
-def refuse_outliers(found: Outliers, origin: Origin, names: Labels, z: Array, fit: str) -> None:
-    """For the data of a likelihood, whose option `exclude` leaves rows out."""
-    if found.rows.size:
-        raise InputError(
-            f"{origin.source} has rows that are far from {fit} through the others:\n{found.listed(origin, names, z)}\n"
-            f"Correct or remove them. In a likelihood, exclude: {sorted(set(names[found.rows[:100]].tolist()))} "
-            "leaves them out."
-        )
+def _beyond_limit(pulls: Array, already_found: int, deepen: bool) -> Indices:
+    """The pulls that chance does not explain, largest first, by a step-up test as in Benjamini & Hochberg 1995."""
+    sizes = np.abs(pulls)
+    if len(pulls) >= _ROWS_FOR_SPREAD:  # errors that are all too small are another fault, with its own test
+        sizes = sizes / max(1.0, robust_spread(pulls))
+    far = np.flatnonzero(sizes > _LEAST_PULL)
+    far = far[np.argsort(-sizes[far])]
+    by_chance = 2 * special.ndtr(-sizes[far]) * len(pulls)  # how many clean rows would be as far off
+    allowed = FALSE_ALARM * (already_found + 1 + np.arange(len(far)))
+    if deepen:
+        allowed = np.maximum(allowed, min(already_found / 2, (already_found / 10) ** 2))
+    last = np.flatnonzero(by_chance < allowed).max(initial=-1)
+    return far[: last + 1]

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Labels, Mask
+from ladder_likelihoods.datasets.candles import Relation, relation_outliers
 from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
-from ladder_likelihoods.datasets.dataset import Measurements, Origin
+from ladder_likelihoods.datasets.dataset import DataKind, Dataset
 from ladder_likelihoods.datasets.io.table_files import read_table
-from ladder_likelihoods.datasets.outliers import refuse_outliers
-from ladder_likelihoods.datasets.relation import Relation, relation_outliers
+from ladder_likelihoods.datasets.outliers import Outliers
+from ladder_likelihoods.datasets.packages import locate_table
 from ladder_likelihoods.datasets.repeats import copies, namesakes
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import locate
+from ladder_likelihoods.files import PathLike
 
 _ROLES = ("z", "logFUV", "logFUV_err", "logFX", "logFX_err", "name")
 _REDSHIFT = redshift()
@@ -26,34 +27,33 @@ _LOCAL_GROUP, _LOWEST_CLEAN_REDSHIFT = 7, 0.7
 
 
 @dataclass(frozen=True)
-class QuasarFluxes(Measurements):
+class QuasarFluxes(Dataset):
     """Two rows each, for log10 of the rest-frame flux density in erg/s/cm^2/Hz and for its error."""
 
     names: Labels
     z: Array
     ultraviolet: Array  # at 2500 Angstrom
     x_ray: Array  # at 2 keV
-    recommended: Mask
-    label: str
-    origin: Origin
+    recommended: Mask  # the rows that pass the cut of Lusso et al. 2020
+
+    trend_name = "the relation of X-rays to ultraviolet"
 
     def columns(self) -> dict[str, Any]:
         return {"name": self.names, **dict(zip(_ROLES, (self.z, *self.ultraviolet, *self.x_ray), strict=False))}
 
-    def screen(self, keep: Mask | bool = True) -> None:
-        """Refuse those of the rows to `keep` that are far from the relation of the others."""
-        rows = np.flatnonzero(np.broadcast_to(keep, self.z.shape))
-        found = relation_outliers(_LX_LUV, self.z, self.ultraviolet, self.x_ray, rows)
-        refuse_outliers(found, self.origin, self.names, self.z, "the relation of X-rays to ultraviolet")
+    def outliers(self) -> Outliers:
+        """The quasars that are far from the L_X - L_UV relation of the others."""
+        return relation_outliers(_LX_LUV, self.z, self.ultraviolet, self.x_ray)
 
 
-def read_quasars(source: Any, columns: Any = None) -> QuasarFluxes:
+def read_quasars(source: Any, columns: Any = None, packages_path: PathLike | None = None) -> QuasarFluxes:
+    """Read a table of z, and of log10 F_UV and log10 F_X in erg/s/cm^2/Hz with their errors."""
     if source is None:
         raise InputError(
             "No quasars are shipped. Set `data` to a table with z, logFUV, e_logFUV, logFX and e_logFX, such as "
             "table 3 of Lusso et al. 2020 (VizieR J/A+A/642/A150)."
         )
-    path = locate(source, {}, "quasar table")
+    path = locate_table(source, {}, "quasar table", packages_path)
     table = read_table(path, _REDSHIFT.spellings, columns, _ROLES, [_CDS_COLUMNS])
     read = Columns(table)
     z, fluxes = read.redshifts(_REDSHIFT, 15), []
@@ -72,5 +72,10 @@ def read_quasars(source: Any, columns: Any = None) -> QuasarFluxes:
     table.refuse(table.headings[0], np.isin(np.arange(len(z)), repeated), fault)
     # Below z = 0.7 the host galaxy spoils the ultraviolet flux, so Lusso et al. keep only their local group there.
     group = table.find(["Group"])
-    recommended = (z > _LOWEST_CLEAN_REDSHIFT) | (table.numbers(group) == _LOCAL_GROUP if group else True)
-    return QuasarFluxes(names, z, fluxes[0], fluxes[1], recommended, path.stem, read.origin)
+    recommended = np.ones(len(z), dtype=bool)
+    if group:
+        recommended = (z > _LOWEST_CLEAN_REDSHIFT) | (table.numbers(group) == _LOCAL_GROUP)
+    return QuasarFluxes(names, z, fluxes[0], fluxes[1], recommended, label=path.stem, origin=read.origin)
+
+
+KIND = DataKind("quasars", read_quasars, ("columns",))

@@ -46,7 +46,7 @@ def carry_errors(
         x = x + noisy * move
         doubts = _doubts(x, sigma, move, weights, broad)
         # The curve is concave, so its mean over a redshift's error lies below it.
-        z, m = np.where(broad, np.expm1(x), z), m - broad * _leading(x, 2) * sigma**2 / 2
+        z, m = np.where(broad, np.expm1(x), z), np.where(broad, m - _leading(x, 2) * sigma**2 / 2, m)
     slope = _leading(x, 1) + _trend(x, m, weights)[0].deriv()(x)
     return z, m, _with_noise(covariance, (slope * sigma) ** 2, (slope * doubts).T)
 
@@ -62,7 +62,9 @@ def _eddington_shifts(x: Array, sigma: Array) -> Array:
     # Noise leaves a thin tail at each end. If there is none, the list was cut there, and true redshifts go on past it.
     low_cut, high_cut = ((np.abs(x - end) < sigma / 2).sum() >= _CROWD for end in (x.min(), x.max()))
     low, high = x.min() if low_cut else -np.inf, x.max() if high_cut else np.inf
-    grid = np.arange(max(x.min() - low_cut * margin, x.min() / 2), x.max() + high_cut * margin + step, step)
+    start = max(x.min() - margin, x.min() / 2) if low_cut else x.min()
+    stop = x.max() + margin if high_cut else x.max()
+    grid = np.arange(start, stop + step, step)
     # Rows that are nearly alike share a cell, so that the cost hardly grows with their number.
     rounded = np.round(4 * x / step) * step / 4 + 1j * np.exp(np.round(np.log(np.maximum(sigma, step)), 1))
     cells, member, counts = np.unique(rounded, return_inverse=True, return_counts=True)

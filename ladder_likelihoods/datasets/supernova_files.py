@@ -10,12 +10,12 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.datasets.columns import Columns, TableQuantity, redshift
 from ladder_likelihoods.datasets.covariance import Covariance
-from ladder_likelihoods.datasets.dataset import Origin
 from ladder_likelihoods.datasets.io.matrix_files import read_bordered, read_matrix, read_shifts
 from ladder_likelihoods.datasets.io.table import Table, columns_option, fold
 from ladder_likelihoods.datasets.io.table_files import binary_format, read_table
 from ladder_likelihoods.datasets.redshift_errors import past_limits
 from ladder_likelihoods.datasets.repeats import require_each_once
+from ladder_likelihoods.datasets.rows import Origin
 from ladder_likelihoods.datasets.supernovae import MAX_REDSHIFT, Catalogue, from_arrays
 from ladder_likelihoods.datasets.table_errors import table_covariance
 from ladder_likelihoods.errors import InputError
@@ -133,7 +133,8 @@ class _HubbleDiagram:
             )
         z_heading = self.columns.find(frame, but=[heliocentric])
         photometric = fold(z_heading) in map(fold, _PHOTOMETRIC.spellings[1:])
-        self.z = z = self.columns.redshifts(frame, MAX_REDSHIFT, z_heading, _LEAST_PHOTOMETRIC * photometric)
+        floor = _LEAST_PHOTOMETRIC if photometric else 0
+        self.z = z = self.columns.redshifts(frame, MAX_REDSHIFT, z_heading, floor)
         self.z_errors = _redshift_errors(self.columns, frame, z_heading, photometric)
         self.heading = table.chosen.get("m") or _brightness(table)
         self.m = self.listed = self.columns.values(_MAGNITUDE, self.heading)
@@ -152,7 +153,7 @@ class _HubbleDiagram:
 
     def catalogue(self, covariance: Covariance, label: str) -> Catalogue:
         names = self.columns.names(_NAME, np.full(len(self.z), ""))
-        catalogue = Catalogue(self.z, self.m, covariance, names, label, origin=self.columns.origin)
+        catalogue = Catalogue(self.z, self.m, covariance, names, label=label, origin=self.columns.origin)
         require_each_once(catalogue, self.listed)
         return catalogue if self.z_errors is None else catalogue.with_redshift_errors(self.z_errors)
 
@@ -168,6 +169,7 @@ def _redshift_errors(columns: Columns, frame: TableQuantity, heading: str, photo
 
 
 def _brightness(table: Table) -> str:
+    """The heading of the standardised magnitudes or of the moduli."""
     if corrected := table.find(["m_b_corr"]):
         return corrected
     if modulus := table.find(_MODULUS.spellings[1:]):

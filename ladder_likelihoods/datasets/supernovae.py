@@ -1,37 +1,33 @@
 """A supernova catalogue in the CMB frame, and its checks when it is given as arrays."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum, finite_array
+from ladder_likelihoods.arrays import Array, Labels, Mask, checksum, finite_array
 from ladder_likelihoods.datasets.covariance import Covariance, checked_matrix, checked_shifts
-from ladder_likelihoods.datasets.dataset import Measurements, Origin, summary
+from ladder_likelihoods.datasets.dataset import Dataset
 from ladder_likelihoods.datasets.redshift_errors import LARGEST_ERROR, LARGEST_SHARE, carry_errors, past_limits
-from ladder_likelihoods.datasets.selection import in_redshift_range
+from ladder_likelihoods.datasets.rows import Origin
 from ladder_likelihoods.errors import InputError
 
 MAX_REDSHIFT = 10.0
 
 
 @dataclass(frozen=True)
-class Catalogue(Measurements):
-    """Redshifts, standardised magnitudes and their total covariance. Rows of one supernova share a name."""
+class Catalogue(Dataset):
+    """Redshifts, standardised magnitudes and their total covariance, in mag^2. Rows of one supernova share a name.
+
+    It has no `trend`, since training screens the rows against the curve itself.
+    """
 
     z: Array
     m: Array
     covariance: Covariance
     names: Labels
-    label: str
-    cuts: dict[str, float] = field(default_factory=dict)
-    origin: Origin = field(default_factory=Origin)
-    cut_rows: int = 0
     z_scatter: Array | None = None  # the listed errors of z, over 1 + z. The other fields already carry them
-
-    def __len__(self) -> int:
-        return len(self.z)
 
     @property
     def holds_moduli(self) -> bool:
@@ -53,17 +49,13 @@ class Catalogue(Measurements):
 
     @property
     def summary(self) -> str:
-        left_out = f" They leave out {self.cut_rows} row{'s' * (self.cut_rows > 1)}." if self.cut_rows else ""
-        return summary(self.label, self.z, self.origin, self.cuts) + left_out
+        if not self.cut_rows:
+            return super().summary
+        return f"{super().summary} They leave out {self.cut_rows} {'row' if self.cut_rows == 1 else 'rows'}."
 
     def columns(self) -> dict[str, Any]:
         name = "mu" if self.holds_moduli else "m"
         return {"name": self.names, "z": self.z, name: self.m, f"{name}_err": np.sqrt(self.covariance.variance)}
-
-    def take(self, rows: Indices) -> "Catalogue":
-        columns: dict[str, Any] = {"z": self.z[rows], "m": self.m[rows], "names": self.names[rows]}
-        columns["z_scatter"] = None if self.z_scatter is None else self.z_scatter[rows]
-        return replace(self, covariance=self.covariance.take(rows), origin=self.origin.take(rows), **columns)
 
     def with_redshift_errors(self, errors: ArrayLike) -> "Catalogue":
         """With these 1 sigma errors of z carried into the redshifts, magnitudes and covariance, before any cut."""
@@ -86,21 +78,13 @@ class Catalogue(Measurements):
         }
 
     def refuse_vague_rows(self, fix: str = "Remove them") -> None:
+        """Stop if there are `vague_rows`. The message ends with the `fix`."""
         if lines := list(self.vague_rows().values()):
             raise InputError(
                 f"{self.label} has redshift errors past the limit of {LARGEST_ERROR:g} (1 + z) or {LARGEST_SHARE:g} z, "
                 f"which could bias the result ({len(lines)} rows; the first is {lines[0]}). "
                 f"{fix}, or give them better redshifts."
             )
-
-    def cut(self, z_min: float | None, z_max: float | None) -> "Catalogue":
-        """The rows with z_min <= z <= z_max."""
-        cuts = {key: value for key, value in (("z_min", z_min), ("z_max", z_max)) if value is not None}
-        if not cuts:
-            return self
-        kept = self.take(np.flatnonzero(in_redshift_range(self.z, z_min, z_max)))
-        made = self.cuts | {key: float(value) for key, value in cuts.items()}
-        return replace(kept, cuts=made, cut_rows=self.cut_rows + len(self) - len(kept))
 
 
 def from_arrays(
@@ -132,4 +116,4 @@ def from_arrays(
         raise InputError(f"errors must hold one positive number for each of the {len(z)} rows.")
     shifts = None if systematics is None else checked_shifts(systematics, len(z), "systematics")
     origin = Origin(lines=np.arange(len(z)))
-    return Catalogue(z, m, Covariance(own, shifts=shifts), labels, "arrays", origin=origin)
+    return Catalogue(z, m, Covariance(own, shifts=shifts), labels, label="arrays", origin=origin)

@@ -21,21 +21,25 @@ def table_covariance(
     values: Array | None = None,
     add_errors: bool | None = None,
 ) -> Covariance:
-    """The covariance of the column `heading`. `add_errors` is None for data that have no such option.
+    """The total covariance of the `quantity` in the column `heading`, in the square of its unit.
 
-    No survey has an error below `tiny`. Given the `values`, the errors may be in percent.
+    Args:
+        path: A file with the matrix. Without one, the table's column of errors is used.
+        tiny: An error that no survey goes below.
+        values: The column's numbers. With them, the errors may be in percent or dex.
+        add_errors: Whether the table's errors are added to the matrix. None for data that have no such option.
     """
     if add_errors and path is None:
         raise InputError("--add-errors adds the table's errors to a matrix. Give --covariance too.")
-    used = path is None or bool(add_errors)
-    headings = columns.error_headings(quantity, heading, required=used)
+    uses_column = path is None or bool(add_errors)
+    headings = columns.error_headings(quantity, heading, required=uses_column)
     # Pantheon+ lists errors that are only for plots: they are neither its statistical errors nor its diagonal.
     if headings and path is not None and fold(headings[0]).endswith("diag"):
         if add_errors:
             raise InputError(f"'{headings[0]}' is already in {path}, so it would count twice. Leave out --add-errors.")
         headings = []
     errors = columns.errors(quantity, headings, values, positive=path is None) if headings else np.zeros(0)
-    if used and errors.all():
+    if uses_column and errors.all():
         columns.refuse_tiny_errors(headings[0], errors, tiny)
     if path is None:
         return Covariance(errors**2, f"The column '{headings[0]}'")

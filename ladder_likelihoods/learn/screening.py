@@ -136,10 +136,11 @@ def _require_credible_errors(sample: Sample, loss: SplineSettings) -> None:
         )
     noisy = statistics.floor * np.median(catalogue.covariance.variance) > _NOISELESS**2 * statistics.count
     if noisy and chi2 < _REDUCED_CHI2[0] * fewer and special.chdtr(fewer, chi2) < _CHANCE[0]:
-        raise InputError(
+        message = (
             f"{catalogue.label} scatters far less than its errors say: the curve has {fit}. Check that the errors are "
             "1 sigma and are not counted twice, as by --add-errors with a total covariance; and that a matrix is the "
             "covariance in mag^2, and not a correlation matrix or a square root."
-            + " If they already hold the redshifts' errors, remove that column."
-            * (catalogue.z_scatter is not None)
         )
+        if catalogue.z_scatter is not None:
+            message += " If they already hold the redshifts' errors, remove that column."
+        raise InputError(message)

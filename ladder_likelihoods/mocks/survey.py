@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ladder_likelihoods.arrays import Array, finite_array, finite_number, whole_number
-from ladder_likelihoods.datasets.selection import in_redshift_range
+from ladder_likelihoods.datasets.rows import in_redshift_range
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.mocks.redshifts import SHAPES, draw_redshifts, read_distribution, read_redshifts
 from ladder_likelihoods.mocks.systematics import systematic_shifts

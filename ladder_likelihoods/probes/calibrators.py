@@ -10,8 +10,7 @@ from ladder_likelihoods.arrays import Array, Indices, Labels, Mask
 from ladder_likelihoods.curve.basis import Basis, leading_term
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.datasets.covariance import Whitening
-from ladder_likelihoods.datasets.host_tables import shipped_supernovae
-from ladder_likelihoods.datasets.hosts import CEPHEIDS, FlowTerms, Hosts
+from ladder_likelihoods.datasets.hosts import CEPHEIDS, FlowTerms, Hosts, shipped_supernovae
 from ladder_likelihoods.datasets.offsets import Offset, extra_column, surveys_of
 from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
@@ -109,7 +108,7 @@ def fit_cepheid_hosts(
     counted = against_curve(calibrators[shared]) - expected[shared]
     rest = within_hosts.T @ within_hosts - counted.T @ np.linalg.solve(conditional[np.ix_(shared, shared)], counted)
     flow = FlowTerms(reference, -estimates[:, :-1], -2 * rest[-1, :-1], rest[:-1, :-1])
-    return Hosts(names, estimates[:, -1], covariance, CEPHEIDS, flow=flow)
+    return Hosts(names, estimates[:, -1], covariance, flow=flow, label=CEPHEIDS)
 
 
 def require_zero_point(hosts: Hosts, model: Reconstruction) -> None:

@@ -2,34 +2,43 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, Labels, checksum
-from ladder_likelihoods.datasets.dataset import Dataset, Origin
-from ladder_likelihoods.datasets.overlap import Objects
+from ladder_likelihoods.arrays import Array, Indices, Labels, Mask, checksum
+from ladder_likelihoods.datasets.candles import Objects
+from ladder_likelihoods.datasets.dataset import Dataset
 
 
 @dataclass(frozen=True)
 class Points:
+    """Objects in the plane of a relation, with the variance of each coordinate."""
+
     x: Array
     y: Array
     x_variance: Array
     y_variance: Array
 
+    def take(self, rows: Indices) -> "Points":
+        """These objects alone."""
+        return Points(self.x[rows], self.y[rows], self.x_variance[rows], self.y_variance[rows])
+
 
 @dataclass(frozen=True)
 class Candles(Dataset):
-    """Objects in order of redshift. The first `calibrators` take their distance from the curve."""
+    """Objects in order of redshift. Those `on_curve` come first, and take their distance from the curve."""
 
     names: Labels
     z: Array
     observed: Points
-    calibrators: int
-    label: str
-    origin: Origin = field(default_factory=Origin)
+    on_curve: Mask
+
+    @property
+    def calibrators(self) -> int:
+        """How many objects take their distance from the curve."""
+        return int(self.on_curve.sum())
 
     @property
     def checksum(self) -> str:
@@ -38,9 +47,6 @@ class Candles(Dataset):
     @property
     def footprint(self) -> Objects:
         return Objects(self.names, self.z, np.column_stack([self.observed.x, self.observed.y]))
-
-    def __len__(self) -> int:
-        return len(self.z)
 
 
 def evolving(params: Mapping[str, Any], name: str, log_redshift: Array) -> Any:

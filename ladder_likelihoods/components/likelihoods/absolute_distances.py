@@ -4,10 +4,9 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, packages_of
-from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
+from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, cuts_of
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
 from ladder_likelihoods.datasets.absolute_distances import DistanceData, read_distances
-from ladder_likelihoods.datasets.packages import find_file
 from ladder_likelihoods.probes.absolute_distances import DistanceProbe
 from ladder_likelihoods.probes.gaussian import Misfit
 
@@ -21,11 +20,8 @@ class AbsoluteDistances(GaussianLikelihood):
     @classmethod
     def read(cls, options: Options) -> DistanceData:
         require_source(options["source"])
-        source = find_file(options["data"], packages_of(options), ["masers"])
-        data = read_distances(source, find_file(options["covariance"], packages_of(options)), options["columns"])
-        data = data.take(kept_rows(options, data.names, data.z)).with_velocities(options["peculiar_velocity"])
-        data.screen()
-        return data
+        data = read_distances(options["data"], options["covariance"], options["columns"], packages_of(options))
+        return data.select(**cuts_of(options)).with_velocities(options["peculiar_velocity"]).screen()
 
     def _prepare(self, content: DistanceData) -> None:
         probe = DistanceProbe.of(content)

@@ -9,7 +9,7 @@ import numpy as np
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, as_list, packages_of
 from ladder_likelihoods.components.checks.priors import uniform
-from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
+from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, cuts_of
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, HUBBLE, Distances
 from ladder_likelihoods.components.theories.background import can_derive
 from ladder_likelihoods.datasets.bao import BAOData, combine, read_bao
@@ -29,8 +29,7 @@ class _BAOLikelihood(GaussianLikelihood):
 
     @classmethod
     def read(cls, options: Options) -> BAOData:
-        sets = cls._sets(options)
-        return combine(sets, " + ".join(each.label for each in sets))
+        return combine(cls._sets(options))
 
     @staticmethod
     def _sets(options: Options) -> list[BAOData]:
@@ -38,13 +37,12 @@ class _BAOLikelihood(GaussianLikelihood):
         parts = [read_bao(source, options["columns"], packages_of(options)) for source in as_list(options["data"])]
         if not parts:
             raise InputError("No BAO data were given. Set `data` to a name, such as desi_dr2, or to a file.")
-        data = combine(parts, " + ".join(part.label for part in parts))
-        wanted = as_list(options["observables"])
-        keep = kept_rows(options, data.names, data.z, data.of_kinds(wanted) if wanted not in ([], ["all"]) else True)
-        kept = np.split(keep, np.cumsum([len(part.z) for part in parts])[:-1])
-        sets = [part.take(rows) for part, rows in zip(parts, kept, strict=True) if rows.any()]
-        for each in sets:
-            each.screen()
+        # A cut may empty one set, and a name need be in only one, so the cuts are made on them all together.
+        data, wanted = combine(parts), as_list(options["observables"])
+        eligible = None if wanted in ([], ["all"]) else data.of_kinds(wanted)
+        keep = data.kept(**cuts_of(options), eligible=eligible)
+        by_part = np.split(keep, np.cumsum([len(part) for part in parts])[:-1])
+        sets = [part.take(rows).screen() for part, rows in zip(parts, by_part, strict=True) if rows.any()]
         declared = as_list(options.get("independent_of"))
         for one, other in combinations(sets, 2):
             overlap = one.footprint.overlap(other.footprint)

@@ -2,17 +2,16 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from cobaya.likelihood import Likelihood
 
-from ladder_likelihoods.arrays import Array, Labels, Mask
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Component, Options, as_list
 from ladder_likelihoods.components.likelihoods.distances import Distances
-from ladder_likelihoods.datasets.dataset import summary
-from ladder_likelihoods.datasets.selection import in_redshift_range, not_excluded
-from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.datasets.dataset import Dataset
 from ladder_likelihoods.probes.gaussian import Gaussian, Misfit
 
 Params = dict[str, float]
@@ -45,18 +44,16 @@ class DataLikelihood(Component, Likelihood):
         for source in self.sources:
             source.connect(provider)
 
-    def _log_kept(self, *sets: Any) -> None:
-        """What was taken from a user's file is a warning, so that even a quiet run shows it."""
-        cuts = {name: vars(self).get(name) for name in ("z_min", "z_max", "exclude")} | self._own_cuts
+    def _log_kept(self, *sets: Dataset) -> None:
+        """Log each set's summary. What was taken from a user's file is a warning, so that even a quiet run shows it."""
         for data in sets:
-            names = list(dict.fromkeys(data.names.tolist()))
-            line = summary(
-                data.label, data.z, data.origin, cuts, names if len(names) <= 40 and not data.origin.source else ()
-            )
-            (self.mpi_warning if data.origin.source else self.mpi_info)("%s", line)
+            line = replace(data, cuts={**data.cuts, **cuts_of(vars(self)), **self._own_cuts}).summary
+            log = self.mpi_warning if data.origin.source else self.mpi_info
+            log("%s", line)
 
     @property
     def _own_cuts(self) -> dict[str, Any]:
+        """Further options that leave rows out, for the log."""
         return {}
 
 
@@ -81,10 +78,7 @@ class GaussianLikelihood(DataLikelihood):
         return Misfit(chi2 - self.gaussian.floor, min(self.count, len(self.gaussian.target)))
 
 
-def kept_rows(options: Options, names: Labels, z: Array, eligible: Mask | bool = True) -> Mask:
-    """The eligible rows that the options `z_min`, `z_max` and `exclude` leave."""
-    keep = in_redshift_range(z, options["z_min"], options["z_max"])
-    keep &= not_excluded(names, as_list(options["exclude"])) & eligible
-    if not np.any(keep):
-        raise InputError("No row is left once all the cuts are made. Loosen one of them.")
-    return keep
+def cuts_of(options: Options) -> dict[str, Any]:
+    """Those of `z_min`, `z_max` and `exclude` that a likelihood's options set, as arguments of `Dataset.select`."""
+    cuts = {"z_min": options.get("z_min"), "z_max": options.get("z_max"), "exclude": as_list(options.get("exclude"))}
+    return {name: value for name, value in cuts.items() if value not in (None, [])}

@@ -16,10 +16,8 @@ from ladder_likelihoods.components.theories.ladder_distances import CURVE, Ladde
 from ladder_likelihoods.curve.compression import compress
 from ladder_likelihoods.curve.reconstruction import load
 from ladder_likelihoods.datasets.catalogues import read_catalogue
-from ladder_likelihoods.datasets.host_tables import read_hosts, shipped_hosts
-from ladder_likelihoods.datasets.hosts import FlowTerms, Hosts
+from ladder_likelihoods.datasets.hosts import FlowTerms, Hosts, read_hosts
 from ladder_likelihoods.datasets.offsets import surveys_of
-from ladder_likelihoods.datasets.packages import find_file
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.calibrators import CepheidRows, HostProbe, fit_cepheid_hosts, require_zero_point
 from ladder_likelihoods.probes.gaussian import Misfit
@@ -37,17 +35,18 @@ class Calibrators(DataLikelihood):
 
     @classmethod
     def read(cls, options: Options) -> Hosts:
-        packages = packages_of(options)
-        sources = [find_file(source, packages, shipped_hosts()) for source in as_list(options["data"])]
-        supernovae, exclude = find_file(options["supernovae"], packages), as_list(options["exclude"])
-        return read_hosts(sources, options["columns"], supernovae, exclude, options["anchor_error"])
+        sources, exclude = as_list(options["data"]), as_list(options["exclude"])
+        hosts = read_hosts(
+            sources, options["columns"], options["supernovae"], exclude, options["anchor_error"], packages_of(options)
+        )
+        return hosts.screen()
 
     def _prepare(self, content: Hosts) -> None:
         self.sources = ()
         self._needs: dict[str, Any] = {}
         self._flow: Callable[[], Array] = lambda: np.zeros(0)
         self._linked = False
-        (self.mpi_warning if content.origin.source else self.mpi_info)("%s", content.summary)
+        self._log_kept(content)
 
     def get_can_support_params(self) -> list[str]:
         return ["Mb"]
@@ -133,7 +132,7 @@ class Calibrators(DataLikelihood):
             )
         basis, cepheids = sample.statistics.basis, CepheidRows.of(catalogue)
         hosts = fit_cepheid_hosts(catalogue, cepheids, in_flow, basis, sample.reference, sample.offsets)
-        return hosts.without(as_list(self.exclude))
+        return hosts.select(exclude=as_list(self.exclude))
 
     def _with_offsets(self, sample: Subsample) -> Hosts:
         """A table's supernovae have no redshift or survey. An offset must hold for all of them, or for none."""

@@ -2,17 +2,17 @@
 
 import math
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Mask, finite_number
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.checks.priors import uniform
-from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params, kept_rows
+from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params, cuts_of
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
-from ladder_likelihoods.datasets.grb import Bursts
-from ladder_likelihoods.datasets.quasars import QuasarFluxes
+from ladder_likelihoods.datasets.dataset import Dataset
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.probes.gaussian import Misfit
 from ladder_likelihoods.probes.relation import (
@@ -24,29 +24,34 @@ from ladder_likelihoods.probes.relation import (
     residual_chi2,
 )
 
+_Data = TypeVar("_Data", bound=Dataset)
+
 
 def select_candles(
-    options: Options, data: Bursts | QuasarFluxes, observed: Points, eligible: Mask | bool = True
+    options: Options, data: _Data, plane: Callable[[_Data], Points], eligible: Mask | None = None
 ) -> Candles:
-    """The objects that the cuts leave, split between the curve and the cosmology."""
+    """The `eligible` objects that the cuts leave, screened, sorted by z, and split between curve and cosmology.
+
+    `plane` gives the measured coordinates of objects in the plane of their relation.
+    """
     require_source(options["source"])
-    label, names, z = data.label, data.names, data.z
     split = finite_number(options["z_split"], "z_split")
-    on_curve: Mask = (z < split) & (options["source"] == "ladder")
-    keep = kept_rows(options, names, z, eligible)
-    data.screen(keep)
-    if options["source"] == "ladder":
-        if (keep & on_curve).sum() < 3:
-            raise InputError(
-                f"{(keep & on_curve).sum()} rows of {label} lie below z_split = {split:g}, and a calibration "
-                "needs at least 3. Raise z_split, or loosen the cuts."
-            )
-        if options["high_z"] and not (keep & ~on_curve).any():
-            raise InputError(f"high_z is set, but no row lies above z_split = {split:g}. Lower it, or unset high_z.")
-        keep &= on_curve | bool(options["high_z"])
-    rows = np.flatnonzero(keep)[np.argsort(z[keep], kind="stable")]
-    points = Points(*(column[rows] for column in vars(observed).values()))
-    return Candles(names[rows], z[rows], points, int(on_curve[rows].sum()), label, data.origin.take(rows))
+    data = data.select(**cuts_of(options), eligible=eligible).screen()
+    data = data.take(np.argsort(data.z, kind="stable"))
+    on_curve = (data.z < split) & (options["source"] == "ladder")
+    candles = Candles(data.names, data.z, plane(data), on_curve, label=data.label, origin=data.origin)
+    if options["source"] != "ladder":
+        return candles
+    if candles.calibrators < 3:
+        raise InputError(
+            f"{candles.calibrators} rows of {data.label} lie below z_split = {split:g}, and a calibration "
+            "needs at least 3. Raise z_split, or loosen the cuts."
+        )
+    if not options["high_z"]:
+        return candles.take(on_curve)
+    if on_curve.all():
+        raise InputError(f"high_z is set, but no row lies above z_split = {split:g}. Lower it, or unset high_z.")
+    return candles
 
 
 class CandleLikelihood(DataLikelihood):

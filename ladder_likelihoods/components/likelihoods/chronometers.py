@@ -2,10 +2,9 @@
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, packages_of
-from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, kept_rows
+from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, cuts_of
 from ladder_likelihoods.components.likelihoods.distances import HUBBLE, Distances, require_source
 from ladder_likelihoods.datasets.chronometers import HubbleData, read_chronometers
-from ladder_likelihoods.datasets.packages import find_file
 from ladder_likelihoods.probes.gaussian import Gaussian
 
 
@@ -18,11 +17,8 @@ class Chronometers(GaussianLikelihood):
     @classmethod
     def read(cls, options: Options) -> HubbleData:
         require_source(options["source"])
-        source = find_file(options["data"], packages_of(options), ["cc32"])
-        data = read_chronometers(source, find_file(options["covariance"], packages_of(options)), options["columns"])
-        data = data.take(kept_rows(options, data.names, data.z))
-        data.screen()
-        return data
+        data = read_chronometers(options["data"], options["covariance"], options["columns"], packages_of(options))
+        return data.select(**cuts_of(options)).screen()
 
     def _prepare(self, content: HubbleData) -> None:
         self.gaussian = Gaussian.of(content.hubble, content.covariance)

@@ -37,7 +37,7 @@ class CompressedCMB(GaussianLikelihood):
             Distances("cosmology", np.append(_TODAY, HUBBLE_Z), HUBBLE),
             Distances("cosmology", DISTANCE_Z, ANGULAR),
         )
-        self._shift = "R" in content.quantities
+        self._shift = "R" in content.names
         self._species = ["Omega_b", "Omega_cdm", *(["Omega_nu_massive"] if self._shift else [])]
 
     def get_requirements(self) -> dict[str, Any]:
@@ -59,4 +59,4 @@ class CompressedCMB(GaussianLikelihood):
             return None
         universe = EarlyUniverse(baryons, baryons + sum(others), hubble[1:], distances.angular() * (1 + DISTANCE_Z))
         values = (shift_parameters if self._shift else early_parameters)(universe)
-        return np.array([values[name] for name in self.content.quantities])
+        return np.array([values[name] for name in self.content.names])

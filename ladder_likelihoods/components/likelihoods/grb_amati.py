@@ -5,8 +5,7 @@ from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.components.likelihoods.base import Params
 from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles
 from ladder_likelihoods.constants import FIDUCIAL_MB
-from ladder_likelihoods.datasets.grb import read_bursts, shipped_bursts
-from ladder_likelihoods.datasets.packages import find_file
+from ladder_likelihoods.datasets.grb import read_bursts
 from ladder_likelihoods.probes.amati import amati_plane, isotropic_intercept, observed_plane
 from ladder_likelihoods.probes.relation import Candles, Points
 
@@ -21,9 +20,10 @@ class GRBAmati(CandleLikelihood):
 
     @classmethod
     def read(cls, options: Options) -> Candles:
-        source = find_file(options["data"], packages_of(options), shipped_bursts())
-        bursts = read_bursts(source, options["fluence_unit"], options["columns"], options.get("eiso"))
-        return select_candles(options, bursts, observed_plane(bursts))
+        bursts = read_bursts(
+            options["data"], options["fluence_unit"], options["columns"], options.get("eiso"), packages_of(options)
+        )
+        return select_candles(options, bursts, observed_plane)
 
     def get_can_support_params(self) -> list[str]:
         return [*super().get_can_support_params(), *([] if self.content.calibrators else ["Mb"])]

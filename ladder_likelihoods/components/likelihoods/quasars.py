@@ -7,7 +7,6 @@ from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.components.checks.priors import uniform
 from ladder_likelihoods.components.likelihoods.base import Params
 from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles
-from ladder_likelihoods.datasets.packages import find_file
 from ladder_likelihoods.datasets.quasars import read_quasars
 from ladder_likelihoods.probes.quasars import centre, flux_plane, luminosity_plane
 from ladder_likelihoods.probes.relation import Candles, Points
@@ -24,9 +23,9 @@ class Quasars(CandleLikelihood):
 
     @classmethod
     def read(cls, options: Options) -> Candles:
-        quasars = read_quasars(find_file(options["data"], packages_of(options)), options["columns"])
-        eligible = quasars.recommended if options["authors_cut"] else True
-        return select_candles(options, quasars, flux_plane(quasars), eligible)
+        quasars = read_quasars(options["data"], options["columns"], packages_of(options))
+        eligible = quasars.recommended if options["authors_cut"] else None
+        return select_candles(options, quasars, flux_plane, eligible)
 
     @classmethod
     def _parameters(cls, options: Options, content: Candles) -> dict[str, Any]:

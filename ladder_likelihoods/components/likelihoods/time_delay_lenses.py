@@ -6,13 +6,10 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.base import Options, as_list, packages_of
-from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params
+from ladder_likelihoods.components.base import Options, packages_of
+from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params, cuts_of
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
-from ladder_likelihoods.datasets.lenses import Lenses, read_lenses, shipped_lenses
-from ladder_likelihoods.datasets.packages import find_file
-from ladder_likelihoods.datasets.selection import not_excluded
-from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.datasets.lenses import Lenses, read_lenses
 from ladder_likelihoods.probes.gaussian import Misfit
 from ladder_likelihoods.probes.lenses import LensProbe, normal_scores
 
@@ -26,13 +23,8 @@ class TimeDelayLenses(DataLikelihood):
     @classmethod
     def read(cls, options: Options) -> Lenses:
         require_source(options["source"])
-        lenses = read_lenses(find_file(options["data"], packages_of(options), shipped_lenses()), options["columns"])
-        keep = not_excluded(lenses.names, as_list(options["exclude"]), "lens")
-        if not keep.any():
-            raise InputError("exclude leaves no lens. Keep at least one.")
-        lenses = lenses.take(keep)
-        lenses.screen()
-        return lenses
+        lenses = read_lenses(options["data"], options["columns"], packages_of(options))
+        return lenses.select(**cuts_of(options)).screen()
 
     def _prepare(self, content: Lenses) -> None:
         self.probe = LensProbe.of(content)
