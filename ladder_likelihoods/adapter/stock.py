@@ -14,13 +14,11 @@ from ladder_likelihoods.adapter.internals import (
     StockSupernovae,
 )
 from ladder_likelihoods.curve.overlap import Listed
-from ladder_likelihoods.datasets.bao import surveys_of
-from ladder_likelihoods.datasets.bao_overlap import BAOBins
+from ladder_likelihoods.datasets.bao import BAOBins, surveys_of
 from ladder_likelihoods.datasets.cmb import PlanckSpectra
-from ladder_likelihoods.datasets.dataset import Footprint
+from ladder_likelihoods.datasets.footprint import Footprint
 from ladder_likelihoods.datasets.galaxies import AnchorGalaxies
-from ladder_likelihoods.datasets.host_tables import read_hosts
-from ladder_likelihoods.datasets.hosts import read_cepheids
+from ladder_likelihoods.datasets.hosts import read_cepheids, read_hosts
 from ladder_likelihoods.probes.gaussian import Misfit
 
 

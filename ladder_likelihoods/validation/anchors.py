@@ -21,7 +21,7 @@ from ladder_likelihoods.datasets.absolute_distances import PECULIAR_VELOCITY, re
 from ladder_likelihoods.datasets.catalogues import read_catalogue
 from ladder_likelihoods.datasets.chronometers import read_chronometers
 from ladder_likelihoods.datasets.galaxies import MASER_HOST
-from ladder_likelihoods.datasets.host_tables import MASER_ERROR, shipped_hosts, shipped_supernovae
+from ladder_likelihoods.datasets.hosts import MASER_ERROR, shipped_hosts, shipped_supernovae
 from ladder_likelihoods.datasets.lenses import read_lenses
 from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
@@ -149,7 +149,7 @@ def anchor_trials(packages: Packages, seed: int, count: int) -> Result:
         for number in range(count):
             noise, folder = factor @ rng.standard_normal(len(whole)), Path(scratch, str(number))
             catalogue = replace(whole, m=_TRUTH.magnitude(whole.z) + noise)
-            (curve := learn(catalogue.cut(0.01, None), "spline")).save(folder / "curve.npz")
+            (curve := learn(catalogue.select(0.01, None), "spline")).save(folder / "curve.npz")
             for name, (shipped, observe) in _ANCHORS.items():
                 changes = {
                     "theory.LadderDistances.model": str(folder / "curve.npz"),
