@@ -1,7 +1,7 @@
 """The public supernova catalogues, read from a Cobaya packages folder."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ladder_likelihoods.arrays import Array
@@ -80,14 +80,11 @@ def read_catalogue(
             )
         return _cut(read_dataset(Path(path), add_errors), z_min, z_max)
     # As `ladder mock` writes them. A total covariance already holds its systematics.
-    if (
-        not (systematics or covariance)
-        and (beside := Path(path).with_name(f"{Path(path).stem}_systematics.txt")).is_file()
-    ):
+    beside = Path(path).with_name(f"{Path(path).stem}_systematics.txt")
+    if not (systematics or covariance) and beside.is_file():
         systematics = beside
-    matrix, shifts = (
-        file and find_file(file, packages_path) for file in (covariance or _own_matrix(path), systematics)
-    )
+    matrix = find_file(covariance or _own_matrix(path), packages_path)
+    shifts = find_file(systematics or None, packages_path)
     return _cut(read_table_catalogue(path, matrix, add_errors, shifts, columns), z_min, z_max)
 
 
@@ -99,7 +96,8 @@ def _cut(catalogue: Catalogue, z_min: float | None, z_max: float | None) -> Cata
 
 def _own_matrix(path: PathLike) -> Path | None:
     """The covariance beside the table of Pantheon+, whose own errors are not for fitting."""
-    table, matrix = (Path(path).with_name(Path(name).name) for name in astuple(RELEASES["pantheonplus"])[1:3])
+    release = RELEASES["pantheonplus"]
+    table, matrix = (Path(path).with_name(Path(name).name) for name in (release.table, release.covariance))
     return matrix if table == Path(path) and matrix.is_file() else None
 
 

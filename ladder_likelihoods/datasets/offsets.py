@@ -31,6 +31,7 @@ class Offset:
     surveys: tuple[str, ...]  # none stands for all
 
     def covers(self, z: Array, surveys: Labels) -> Mask:
+        """Mark the rows, of these redshifts and surveys, that the offset applies to."""
         inside = (z >= self.z_min) & (z <= self.z_max)
         if not self.surveys:
             return inside

@@ -95,8 +95,10 @@ def train_catalogue(
 
 def clipped_text(clipped: list[str]) -> str:
     """The list of the rows left out. Photometric redshifts can give thousands, and the model holds them all."""
-    rest = [f"... and {len(clipped) - _MOST_LISTED} more, in the model's provenance"] * (len(clipped) > _MOST_LISTED)
-    return "\n  ".join([f"Outliers left out ({len(clipped)}):", *clipped[:_MOST_LISTED], *rest])
+    lines = [f"Outliers left out ({len(clipped)}):", *clipped[:_MOST_LISTED]]
+    if len(clipped) > _MOST_LISTED:
+        lines.append(f"... and {len(clipped) - _MOST_LISTED} more, in the model's provenance")
+    return "\n  ".join(lines)
 
 
 def settings_of(method: str, settings: dict[str, Any]) -> Any:
