@@ -55,8 +55,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name, info in runs(Path(scratch), rng).items():
             model = model_of(info)
-            points = [model.prior.reference(random_state=rng) for _ in range(10)]
+            points = [model.draw_near_reference(rng) for _ in range(10)]
             for point in points:
                 point[0] += rng.uniform(-0.01, 0.01)
-            functions[name] = lambda index, model=model, points=points: model.logpost(points[index])
+            functions[name] = lambda index, model=model, points=points: model.log_posterior(points[index])
     compare("One log-posterior", per_call(functions, range(10), 5), "Cobaya with no likelihood")

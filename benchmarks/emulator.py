@@ -1,6 +1,7 @@
 """The shipped emulator against CAMB, and the two longest runs that need no Boltzmann code."""
 
 import numpy as np
+from cobaya import get_model
 from timing import LADDER, command, compare, per_call, show
 
 from ladder_likelihoods.emulator.file import load_emulator
@@ -11,10 +12,10 @@ from ladder_likelihoods.validation.runs import EMULATOR, model_of
 def steps(rng):
     info, camb = planck_runs()
     models = {"emulator": model_of(info), "CAMB": model_of(camb)}
-    points = [models["CAMB"].prior.reference(random_state=rng) for _ in range(5)]
+    points = [models["CAMB"].draw_near_reference(rng) for _ in range(5)]
     compare(
         "The log-posterior of planck_fast",
-        per_call({name: model.logpost for name, model in models.items()}, points, 15),
+        per_call({name: model.log_posterior for name, model in models.items()}, points, 15),
         "emulator",
     )
 
@@ -23,7 +24,7 @@ def steps(rng):
             name: info["params"][name]
             for name in ("theta_MC_100", "cosmomc_theta", "ombh2", "omch2", "logA", "As", "ns", "tau")
         }
-        model = model_of({"theory": theory, "likelihood": {"one": None}, "params": params})
+        model = get_model({"theory": theory, "likelihood": {"one": None}, "params": params})
         model.add_requirements({"Cl": dict.fromkeys(("tt", "te", "ee"), 2508)})
         return lambda point: (model.logpost(point[:6]), model.provider.get_Cl(ell_factor=True))
 

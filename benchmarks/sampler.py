@@ -58,8 +58,8 @@ def nested(release):
     prior = UnitPrior(model)
     sampler = Sampler(
         lambda shares: prior.parameters(ndtri(shares)[None])[0],
-        lambda point: model.loglike(point, return_derived=False),
-        n_dim=model.prior.d(),
+        model.log_likelihood,
+        n_dim=len(model.sampled),
         seed=0,
     )
     times = {"nautilus": once(lambda: sampler.run(n_eff=2000, discard_exploration=True))}

@@ -1,4 +1,4 @@
-"""Functions of redshift with their 68% and 95% bands."""
+"""Functions of redshift with their 68% and 95% bands, and the measurements that are drawn beside them."""
 
 from typing import Any, NamedTuple
 
@@ -38,3 +38,13 @@ class Band(NamedTuple):
         for low, high, shade in ((self.low95, self.high95, 0.2), (self.low68, self.high68, 0.35)):
             panel.fill_between(z, low.clip(-far, far), high.clip(-far, far), color=color, alpha=shade * alpha, lw=0)
         panel.plot(z, self.median, color=color, label=label, alpha=alpha)
+
+
+class Rates(NamedTuple):
+    """Measurements of H in km/s/Mpc. Their `kind`, such as 'BAO', names them in a legend."""
+
+    kind: str
+    z: Array
+    hubble: Array
+    error: Array
+    takes_scale: bool = False  # whether they rest on the run's own sound horizon

@@ -16,16 +16,24 @@ from ladder_likelihoods.errors import InputError, unknown
 PathLike = str | os.PathLike[str]
 _PACKAGE = Path(__file__).parent
 _INPUTS: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
+# What each output was when the command checked that it may write there: its size and time, or None if it was absent.
+_OUTPUTS: ContextVar[dict[Path, tuple[int, int] | None] | None] = ContextVar("outputs", default=None)
 
 
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
-    """Inside this, no file that has gone through `as_input` is replaced, even by force."""
-    token = _INPUTS.set(set(_INPUTS.get() or ()))
+    """Inside this, no file that has gone through `as_input` is replaced, even by force.
+
+    Nor is an output that something else has written since it went through `require_writable`.
+    """
+    outputs = _OUTPUTS.get()
+    inputs_token = _INPUTS.set(set(_INPUTS.get() or ()))
+    outputs_token = _OUTPUTS.set({} if outputs is None else outputs)
     try:
         yield
     finally:
-        _INPUTS.reset(token)
+        _INPUTS.reset(inputs_token)
+        _OUTPUTS.reset(outputs_token)
 
 
 def as_input(path: PathLike) -> Path:
@@ -95,6 +103,8 @@ def require_writable(path: Path, force: bool) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"Cannot write {path}: {folder} is not a writable folder. Choose another place.")
+    if (outputs := _OUTPUTS.get()) is not None:
+        outputs.setdefault(path.absolute(), _state_of(path))
 
 
 @contextmanager
@@ -109,9 +119,31 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
+        if _is_taken(target):
+            (rescued,) = free_files(target.parent, target.stem, [target.suffix], [])
+            partial.replace(rescued)
+            raise InputError(f"Something else wrote {target} while this command ran, so its own is in {rescued}.")
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _is_taken(path: Path) -> bool:
+    """Whether an output has changed since `require_writable` saw it. If it is still absent, its name is now ours."""
+    outputs = _OUTPUTS.get() or {}
+    if path.absolute() not in outputs:
+        return False
+    if (before := outputs.pop(path.absolute())) is not None:
+        return _state_of(path) not in (before, None)
+    try:
+        path.touch(exist_ok=False)  # which only one of two commands can do
+    except FileExistsError:
+        return path.exists()  # a broken link is in nobody's way
+    return False
+
+
+def _state_of(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
 
 
 def write_text(path: PathLike, text: str) -> None:

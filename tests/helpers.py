@@ -37,6 +37,11 @@ def magnitudes(cosmology, z, Mb=-19.35):
     return cosmology.distmod(z).value + Mb
 
 
+def model_of(info):
+    """Cobaya's own model of a run."""
+    return get_model({key: value for key, value in info.items() if key not in ("sampler", "output")})
+
+
 def ladder_model(likelihood, params, packages=None, other_theories=None, **theory):
     info = {"theory": {LADDER: theory, **(other_theories or {})}, "likelihood": likelihood, "params": params}
     return get_model(info | ({"packages_path": str(packages)} if packages else {}))

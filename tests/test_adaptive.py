@@ -292,5 +292,5 @@ def test_a_prior_that_is_flat_in_the_logarithm_gives_the_exact_posterior():
     info["params"] = {"x": {"prior": {"dist": "loguniform", "a": 1e-3, "b": 1e3}}}
     result = ll.run(info, sampler="adaptive", seed=0)
     assert result.limits()["x"].mean == pytest.approx(np.exp(0.125), abs=0.05)
-    assert result.record.model().logprior([2.0]) == pytest.approx(cobaya.get_model(info).logprior([2.0]))
+    assert result.record.model().row_at(np.array([2.0]))[0] == pytest.approx(cobaya.get_model(info).logprior([2.0]))
     assert result.log_evidence == pytest.approx(np.log(0.5 * np.sqrt(2 * np.pi) / np.log(1e6)), abs=0.03)

@@ -11,8 +11,8 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 
 import ladder_likelihoods as ll
+from ladder_likelihoods.components.theories.dark_energy import process_of, w_bands
 from ladder_likelihoods.cosmology.dark_energy import EquationOfState
-from ladder_likelihoods.results.dark_energy import w_bands
 
 
 def gp_model(likelihood, params, **options):
@@ -66,8 +66,10 @@ def test_the_nodes_have_the_covariance_of_the_slides():
 def test_a_run_draws_the_posterior_inside_the_prior(ladder):
     assert ladder("run", "gp_dark_energy", "-o", "out", "--max-samples", 1500, "--sampler", "mcmc", "--seed", 0)[0] == 0
     assert Path("out/w_of_z.pdf").exists()
+    result = ll.load_run("out")
+    process = process_of(result.record.cosmologies[0].options)
     bands = {
-        name: band.high68 - band.low68 for name, band in w_bands(ll.load_run("out").posterior, np.array([0.2])).items()
+        name: band.high68 - band.low68 for name, band in w_bands(process, result.posterior, np.array([0.2])).items()
     }
     # The prior's variance is that of the mean, 0.3^2, plus the mean square of kappa.
     assert bands["prior"] / 2 == pytest.approx(np.sqrt(0.09 + 0.35**2 + 0.5**2 / 12), rel=0.08)

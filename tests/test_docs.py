@@ -13,11 +13,10 @@ import numpy as np
 import pytest
 from cobaya.tools import recursive_update
 from cobaya.yaml import yaml_load
-from helpers import CC, PLANCK, THEORIES
+from helpers import CC, PLANCK, THEORIES, model_of
 from nbclient import NotebookClient
 
 from ladder_likelihoods.cli import build_parser
-from ladder_likelihoods.validation.runs import model_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

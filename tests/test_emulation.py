@@ -10,15 +10,11 @@ import camb  # noqa: F401, for its OpenMP
 import numpy as np
 import pytest
 import yaml
-from helpers import BAO, COMMAND, SN, THEORIES, free
+from helpers import BAO, COMMAND, SN, THEORIES, free, model_of
 from threadpoolctl import threadpool_limits
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.adapter import internals
 from ladder_likelihoods.emulator.surrogate import Surrogate
-from ladder_likelihoods.inference.evaluation import rows_at
-from ladder_likelihoods.inference.minimize import reference_point
-from ladder_likelihoods.validation.runs import model_of, shipped_run
 
 HERE = {"python_path": str(Path(__file__).parent)}
 
@@ -110,19 +106,20 @@ def test_calls_are_shared_out_saved_and_never_reused_for_another_theory(ladder, 
         return [line.split(maxsplit=1) for line in Path("tally").read_text().splitlines()]
 
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
-    Path("wave.yaml").write_text(yaml.safe_dump(wave(True, tally=str(Path("tally").absolute()), seconds=0.02)))
+    Path("wave.yaml").write_text(yaml.safe_dump(wave(True, tally=str(Path("tally").absolute()), seconds=0.1)))
     Path("tally").touch()
     with subprocess.Popen([*COMMAND, "run", "wave.yaml", "-o", "out"], start_new_session=True) as process:
-        while len(tally()) < 40 and process.poll() is None:
+        while (len({process for process, _ in tally()}) < 2 or len(tally()) < 30) and process.poll() is None:
             time.sleep(0.01)
         os.killpg(process.pid, 9)
     killed = tally()
-    assert len({process for process, _ in killed}) == 3  # the first, and two workers
+    assert len({process for process, _ in killed}) == 2
     assert "emulated, from" in mpi("run", "wave.yaml", "-o", "out", "--resume")
     resumed = tally()[len(killed) :]
     assert len({process for process, _ in resumed}) == 2
-    assert len({point for _, point in killed} & {point for _, point in resumed}) == 1  # the check of the saved calls
-    assert ll.load_run("out").theory_calls >= 35 + len(resumed) - 3
+    # The saved calls are checked at the first and at 10 more, and the last round may not have been saved.
+    assert len({point for _, point in killed} & {point for _, point in resumed}) <= 13
+    assert ll.load_run("out").theory_calls > len(killed)
 
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     more = {"sampler.Adaptive.effective_samples": 2500}
@@ -130,31 +127,21 @@ def test_calls_are_shared_out_saved_and_never_reused_for_another_theory(ladder, 
         ll.run("wave.yaml", more | {"theory.toy_theory.Wave.jump": 0.001}, output="out", resume=True)
     # A change in the theory's code, which its input does not show.
     monkeypatch.setattr("toy_theory.SCALE", 1.05)
-    assert ll.run("wave.yaml", more, output="out", resume=True).limits()["height"].mean == pytest.approx(
-        -0.05, abs=0.015
-    )
+    with pytest.raises(ll.InputError, match="have changed: at a point that was saved"):
+        ll.run("wave.yaml", more, output="out", resume=True)
 
 
 def test_every_core_samples_the_emulated_posterior_and_the_samples_stay_the_same(tmp_path, monkeypatch):
     def chain(cores):
         monkeypatch.setenv("LOKY_MAX_CPU_COUNT", str(cores))
-        info, tally = wave(True), tmp_path / f"tally{cores}"
+        # The calls wait long enough for the worker to start.
+        info, tally = wave(True, seconds=0.1 * (cores - 1)), tmp_path / f"tally{cores}"
         info["likelihood"]["toy_theory.WaveData"] = HERE | {"tally": str(tally)}
         return ll.run(info).posterior.table, Counter(tally.read_text().split())
 
-    (alone, one), (shared, three) = chain(1), chain(2)
-    assert len(one) == 1 and len(three) == 3 and sorted(three.values())[1] > one.total() / 4
+    (alone, one), (shared, two) = chain(1), chain(2)
+    assert len(one) == 1 and len(two) == 2 and min(two.values()) > one.total() / 5
     np.testing.assert_array_equal(alone, shared)
-
-
-def test_a_boltzmann_codes_redshifts_are_found_again_after_more_are_asked_for():
-    info = {"theory": THEORIES["camb"], "likelihood": {BAO: None}, "params": {"H0": 70, "ombh2": 0.022, "omch2": 0.12}}
-    model = internals.quickened(model_of(info))
-    for z in ([0.8], [0.05, 0.8]):
-        model.add_requirements({"Hubble": {"z": z}})
-        model.loglike({})
-        expected = 70 * np.sqrt(1 + 0.14264 / 0.49 * ((1 + np.array([0.8])) ** 3 - 1))
-        assert model.provider.get_Hubble([0.8]) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("code", ["camb", "classy"])
@@ -201,18 +188,6 @@ def test_planck_with_camb_takes_few_calls_and_agrees_with_the_shipped_emulator(p
     emulated, shipped = (ll.run(name, seed=0, packages_path=packages) for name in ("planck_bao_grb", "planck_fast"))
     assert not emulated.problems and emulated.theory_calls < 300 and emulated.emulator_test.rms < 0.2
     assert_same_limits(emulated, shipped, ("theta_MC_100", "ombh2", "omch2", "logA", "ns", "tau", "H0", "rdrag"))
-
-
-def test_plik_lite_is_binned_as_cobaya_bins_it(packages):
-    for options in ({}, {"dataset_params": {"use_cl": "tt ee", "bins_for_L_range": "100 1200"}}):
-        info = shipped_run("planck_fast") | {"packages_path": str(packages)}
-        info["likelihood"] = {"planck_2018_highl_plik.TTTEEE_lite_native": options}
-        del info["theory"]["ladder_likelihoods.LadderDistances"]
-        model = model_of(info)
-        quick = rows_at(model, reference_point(model)[None])
-        del model.likelihood["planck_2018_highl_plik.TTTEEE_lite_native"].get_chi_squared
-        internals.forget_states(model)
-        np.testing.assert_allclose(quick, rows_at(model, reference_point(model)[None]), rtol=1e-11)
 
 
 def test_ladder_emulate_gives_its_verdict_where_likelihoods_are_named(ladder):

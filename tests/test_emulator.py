@@ -211,15 +211,15 @@ def configure(folder=Path(), **changes):
 def test_a_killed_build_resumes_under_mpi(tmp_path, mpi):
     config, runs = configure(tmp_path, runs=128), tmp_path / "e_runs"
     build = subprocess.Popen([*COMMAND, "emulate", config, "-o", "e.npz", "-j", "1", "-q"], cwd=tmp_path)
-    while len(list(runs.glob("*.npz"))) < 5 and build.poll() is None:
+    while sum(path.stat().st_size for path in runs.glob("*.runs")) < 1000 and build.poll() is None:
         time.sleep(0.01)
     build.kill()
     build.wait()
-    before = {path: path.stat().st_mtime_ns for path in runs.glob("*.npz")}
-    assert 5 <= len(before) < 136
+    (store,) = runs.glob("*.runs")
+    before = store.read_bytes()
     assert not (tmp_path / "e.npz").exists()
     assert mpi("emulate", config, "-o", "e.npz", "-j", 1).count("held-out runs") == 1
-    assert before == {path: path.stat().st_mtime_ns for path in before}
+    assert store.read_bytes().startswith(before) and store.stat().st_size > 2 * len(before)
     model = emulated(None, {"H0": 67.36, "omch2": 0.12, "rdrag": None}, model=str(tmp_path / "e.npz"))
     direct = get_model(
         {"theory": QUICK["theory"], "likelihood": {BAO: None}, "params": PLANCK | {"ombh2": 0.022, "rdrag": None}}

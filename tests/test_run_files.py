@@ -14,7 +14,8 @@ from test_cli import SHORT, snapshot, write_run
 
 import ladder_likelihoods as ll
 from ladder_likelihoods import files
-from ladder_likelihoods.inference.jobs import SavedJobs
+from ladder_likelihoods.inference.jobs import run_jobs
+from ladder_likelihoods.inference.pool import Pool
 
 COVMAT = "# rdrag\n4.0\n"
 BRIEF = ("--max-samples", 20)  # too few for a figure
@@ -155,14 +156,14 @@ def _square(number):
 
 
 def test_a_damaged_or_stale_result_of_a_job_is_computed_again(ladder):
-    jobs, saved = {number: partial(_square, number) for number in (2, 3)}, SavedJobs(Path("runs"), "old")
-    saved.run(jobs, 1, "", progress=False)
-    saved._file(jobs[2]).write_bytes(b"")
-    Path("ran_2").unlink()
-    saved.run(jobs, 1, "", progress=False)
-    assert saved.results(jobs) == {2: {"square": 4}, 3: {"square": 9}}
+    jobs, path = {number: partial(_square, number) for number in (2, 3)}, Path("squares.jobs")
+    run_jobs(jobs, Pool(1), path, "old", progress=False)
+    path.write_bytes(path.read_bytes()[:-5])
+    Path("ran_3").unlink()
+    for _ in range(2):
+        assert run_jobs(jobs, Pool(1), path, "old", progress=False) == {2: {"square": 4}, 3: {"square": 9}}
     with pytest.raises(FileExistsError):
-        SavedJobs(Path("runs"), "new").run(jobs, 1, "", progress=False)
+        run_jobs(jobs, Pool(1), path, "new", progress=False)
 
 
 def test_validate_starts_again_after_a_change_and_keeps_a_users_report(ladder, packages, monkeypatch):
@@ -175,7 +176,7 @@ def test_validate_starts_again_after_a_change_and_keeps_a_users_report(ladder, p
     for text in ("1", "1", "2"):
         changed.write_text(text)
         assert ladder("validate", "check", "--quick", "-j", 1, "-q", "-p", packages, "-o", ".")[0] == 0
-        counts.append(len(list(Path("results").glob("*.npz"))))
-    assert counts == [10, 10, 20]
+        counts.append(Path("results/check.jobs").stat().st_size)
+    assert counts == pytest.approx([counts[0], counts[0], 2 * counts[0]], rel=0.01)
     assert Path("quick_check.md").read_text() == "mine"
     assert [path.name for path in Path().glob("quick_check_*")] == ["quick_check_2.md"]

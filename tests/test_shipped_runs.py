@@ -7,12 +7,12 @@ import sys
 import cobaya
 import pytest
 import yaml
-from helpers import CMB, SN, chi2s, free, laplace
+from helpers import CMB, SN, chi2s, free, laplace, model_of
 
 import ladder_likelihoods as ll
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.files import package_files, shipped
-from ladder_likelihoods.inference.minimize import reference_point
-from ladder_likelihoods.validation.runs import model_of, shipped_run
+from ladder_likelihoods.validation.runs import shipped_run
 
 WITHOUT_TORCH = "import sys; from ladder_likelihoods.cli import main; sys.exit(main() or 'torch' in sys.modules)"
 
@@ -99,7 +99,7 @@ WITH_SPECTRA = [name for name in shipped("yaml", ".yaml") if name.startswith("pl
 def test_a_run_with_cambs_spectra_starts_near_plancks_best_fit(packages, name):
     """They are sampled by `ladder validate emulation`. Plik-lite's least chi2 is 584."""
     model = model_of(shipped_run(name) | {"packages_path": str(packages)})
-    assert 580 < chi2s(model, reference_point(model))["planck_2018_highl_plik.TTTEEE_lite_native"] < 680
+    assert 580 < chi2s(model, ModelView(model).reference_point())["planck_2018_highl_plik.TTTEEE_lite_native"] < 680
 
 
 @pytest.mark.parametrize("name", [name for name in shipped("yaml", ".yaml") if name not in WITH_SPECTRA])

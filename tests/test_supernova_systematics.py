@@ -19,13 +19,14 @@ from helpers import (
     ladder_model,
     laplace,
     magnitudes,
+    model_of,
     point,
     small_catalogue,
 )
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.datasets.catalogues import read_catalogue
-from ladder_likelihoods.validation.runs import model_of, shipped_run
+from ladder_likelihoods.validation.runs import shipped_run
 
 FLAT = {"H0": 70, "omegam": 0.3, "mnu": 0}
 LAMBDA = {"params.w": -1, "params.wa": 0, "prior": None}

@@ -30,12 +30,11 @@ def test_quick_studies_write_their_reports_and_resume(ladder, packages):
         assert int(within_95) >= 90
     assert row.count("%") == 6
     assert Path("validation/quick_injection.pdf").exists()
-    results = {path: path.stat().st_mtime_ns for path in Path("validation/results").glob("*.npz")}
-    lost = results.popitem()[0]
-    lost.unlink()
+    whole = {path: path.read_bytes() for path in Path("validation/results").glob("*.jobs")}
+    cut = Path("validation/results/stability.jobs")
+    cut.write_bytes(whole[cut][:-100])
     assert ladder(*arguments)[1] == output
-    assert results == {path: path.stat().st_mtime_ns for path in results}
-    assert lost.exists()
+    assert [len(path.read_bytes()) for path in whole] == [len(content) for content in whole.values()]
 
 
 def test_table_3_is_within_half_a_sigma_of_the_paper(ladder, packages):

@@ -24,20 +24,24 @@ def execute(args: Namespace) -> None:
         require_writable(file, args.force)
     if args.packages_path:
         os.environ["COBAYA_PACKAGES_PATH"] = args.packages_path
+    from ladder_likelihoods.adapter.processes import is_first_process
     from ladder_likelihoods.emulator.config import Config
+    from ladder_likelihoods.emulator.hold_out import hold_out_table
+    from ladder_likelihoods.inference.emulator_build import emulate
+    from ladder_likelihoods.inference.emulator_test import model_with, verdict_on
+    from ladder_likelihoods.inference.pool import with_pool
     from ladder_likelihoods.plots.files import save_figure
-    from ladder_likelihoods.runs.emulation import emulate, hold_out_figure, hold_out_table
-    from ladder_likelihoods.runs.emulator_verdict import model_with, verdict_on
+    from ladder_likelihoods.plots.hold_out import hold_out_figure
     from ladder_likelihoods.runs.inputs import read_yaml
 
     config = Config.of(read_yaml(path))
     if is_tested := "likelihood" in config.source:
         model_with(config, config.theory)  # which meets a fault in them before the build
-    build = emulate(config, folder, args.jobs, not args.quiet)
-    if build is None:
+    build = with_pool(lambda pool: emulate(config, folder, pool, args.force, not args.quiet), args.jobs)
+    if not is_first_process():
         return
     build.model.save(args.output)
-    table = hold_out_table(build).text() + (f"\n{verdict_on(config, args.output)}" if is_tested else "")
+    table = hold_out_table(build).text() + (f"\n{verdict_on(config, args.output, args.jobs)}" if is_tested else "")
     write_text(report, table + "\n")
     save_figure(hold_out_figure(build), [figure])
     print(f"{table}\nWrote {args.output}, {report} and {figure}. The runs in {folder} may now be deleted.")

@@ -39,7 +39,7 @@ def add_quiet(parser: ArgumentParser) -> None:
 
 def add_parallel_options(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "-j", "--jobs", type=count, default=-1, metavar="N", help="processes (default: one for each core)"
+        "-j", "--jobs", type=count, metavar="N", help="processes (default: one for each core that is allowed)"
     )
     add_quiet(parser)
 

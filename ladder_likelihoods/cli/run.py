@@ -41,8 +41,8 @@ def execute(args: Namespace) -> None:
     if args.run is None:
         list_shipped("yaml")
         return
+    from ladder_likelihoods.adapter.processes import is_first_process
     from ladder_likelihoods.runs.inputs import read_change
-    from ladder_likelihoods.runs.progress import is_first_process
 
     names = ("sampler", "seed", "max_samples", "force", "resume", "verbose", "packages_path")
     options = {name: getattr(args, name) for name in names}
@@ -51,11 +51,11 @@ def execute(args: Namespace) -> None:
         return
     print(f"{result.summary()}\n", flush=True)
     try:
-        if result.has_limits:
+        if result.has_limits and result.files:
             from ladder_likelihoods.results.figures import save_figures
 
             note_hidden(result.posterior.shown)
-            for files in save_figures(result):
+            for files in save_figures(result.figures(), result.files):
                 print(f"Wrote {' and '.join(map(str, files))}.")
     finally:
         print_problems([result])

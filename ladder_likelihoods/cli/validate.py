@@ -28,10 +28,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     require_writable(args.output / "report", force=True)
+    from ladder_likelihoods.inference.pool import Pool, with_pool
     from ladder_likelihoods.validation import DEFAULT_STUDIES, validate
     from ladder_likelihoods.validation.study import Packages, Plan
 
     plan = Plan(args.quick, (args.method,) if args.method else ("spline", "gp"), Packages(args.packages_path))
-    for table in validate(args.studies or DEFAULT_STUDIES, plan, args.output, args.jobs, not args.quiet):
-        print(f"\n{table.text()}\n", flush=True)
-    print(f"The tables and figures are in {args.output}.")
+
+    def run_studies(pool: Pool) -> None:
+        for table in validate(args.studies or DEFAULT_STUDIES, plan, args.output, pool, not args.quiet):
+            print(f"\n{table.text()}\n", flush=True)
+        print(f"The tables and figures are in {args.output}.")
+
+    with_pool(run_studies, args.jobs)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ladder_likelihoods.comparisons import tables
 from ladder_likelihoods.comparisons.rows import Row, default_parameters, on_same_data, row_of, set_against
-from ladder_likelihoods.errors import InputError, unknown
+from ladder_likelihoods.errors import InputError, Problem, unknown
 from ladder_likelihoods.files import PathLike, protecting_inputs, require_writable, write_text
 from ladder_likelihoods.parameters import Names
 from ladder_likelihoods.results.limits import PRIOR
@@ -51,9 +51,9 @@ class Comparison:
         return tables.as_text(self.axes, self.rows, self.params)
 
     @property
-    def problems(self) -> list[str]:
-        """Those of every run, each after the run's label."""
-        return [f"{row.label}: {problem}" for row in self.rows for problem in row.problems]
+    def problems(self) -> list[Problem]:
+        """Those of every run, each after the run's label, and with its `code`."""
+        return [problem.reworded(f"{row.label}: {problem}") for row in self.rows for problem in row.problems]
 
     def to_frame(self) -> pd.DataFrame:
         """A pandas table with a row for each run, and the columns NAME and NAME_err for each parameter."""
@@ -121,7 +121,7 @@ def parameter_names(params: Sequence[str] | None) -> list[str] | None:
     names = [params] if isinstance(params, str) else params
     if not isinstance(names, Sequence) or not names or not all(isinstance(name, str) for name in names):
         raise InputError(f"params must be a list of names, such as [H0, rdrag], not {params!r}.")
-    return list(dict.fromkeys(map(Names([]).standard, names)))
+    return list(dict.fromkeys(map(Names().standard, names)))
 
 
 def compare(
@@ -131,6 +131,7 @@ def compare(
 
     A run on the same data as an earlier one gets chi-squared and ln B against the first such run. Any other gets its
     tension with the very first run, in the first of `params` that both measure, with shared data counted once.
+    A run whose model no longer gives its saved numbers has a problem, and is compared with none.
 
     Args:
         runs: Results, or the folders or roots of their chains.
@@ -145,7 +146,7 @@ def compare(
     from ladder_likelihoods.results.figures import run_labels
 
     params = parameter_names(params)
-    results = [run if isinstance(run, Result) else load_run(run) for run in runs]
+    results = [run.as_of_now() if isinstance(run, Result) else load_run(run) for run in runs]
     names = run_labels(results, labels)
     if len(set(names)) < len(names):
         raise InputError(f"Each run needs a label of its own, but they are {names}. Give other labels, or other runs.")

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ladder_likelihoods.adapter.internals import Info
+from ladder_likelihoods.adapter.inputs import Info
 from ladder_likelihoods.comparisons.comparison import parameter_names
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.files import PathLike, locate, shipped
@@ -24,7 +24,7 @@ class Cell(NamedTuple):
 
     labels: tuple[str, ...]
     base: Info
-    changes: tuple[Mapping[str, Any], ...]
+    changes: Mapping[str, Mapping[str, Any]]  # those of each axis, by the axis's name
     reference: tuple[str, ...]
 
 
@@ -36,6 +36,7 @@ class Grid(NamedTuple):
 
 
 def read_grid(source: PathLike | Mapping[str, Any]) -> Grid:
+    """The cells of a shipped grid, of a grid's YAML file, or of the same as a dict."""
     if isinstance(source, Mapping):
         name, beside, content = "grid", Path(), source
     else:
@@ -57,7 +58,7 @@ def read_grid(source: PathLike | Mapping[str, Any]) -> Grid:
         Cell(
             labels,
             base,
-            tuple(axis[label] for axis, label in zip(axes.values(), labels, strict=True)),
+            {axis: axes[axis][label] for axis, label in zip(axes, labels, strict=True)},
             (first, *labels[1:]),
         )
         for labels in itertools.product(*axes.values())
@@ -65,7 +66,7 @@ def read_grid(source: PathLike | Mapping[str, Any]) -> Grid:
     if not isinstance(also := content.get("also") or {}, Mapping):
         raise InputError("`also` gives a label to each further run, as in {BBN: bbn_ladder}.")
     for label, run in also.items():
-        cells.append(Cell((str(label), *[""] * (len(axes) - 1)), _run(run, beside), (), cells[0].labels))
+        cells.append(Cell((str(label), *[""] * (len(axes) - 1)), _run(run, beside), {}, cells[0].labels))
     seen: dict[str, Cell] = {}
     for cell in cells:
         if (other := seen.setdefault(str(folder_of(cell.labels)).casefold(), cell)) is not cell:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from scipy import special
 
+from ladder_likelihoods.adapter.inputs import is_gaussian
 from ladder_likelihoods.comparisons.sharing import have_same_data
 from ladder_likelihoods.comparisons.tension import Tension, tension_between
-from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.errors import Problem
 from ladder_likelihoods.results.citations import citations_of
-from ladder_likelihoods.results.fit import BEST_FIT, is_quick
+from ladder_likelihoods.results.fit import At
 from ladder_likelihoods.results.limits import Limit
 from ladder_likelihoods.results.result import Result
 
@@ -47,7 +48,7 @@ class Row:
     sampled: tuple[str, ...] = ()
     chi2: float = math.nan
     log_evidence: float = math.nan
-    problems: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     citations: dict[str, str] = field(default_factory=dict)
     root: str = ""
@@ -86,7 +87,8 @@ def default_parameters(rows: Sequence[Row]) -> list[str]:
 
 
 def on_same_data(one: Result, other: Result) -> bool:
-    return _can_be_built(one) and _can_be_built(other) and have_same_data(one.posterior, other.posterior)
+    """Whether two runs differ only in their models. That cannot be told of a run whose model has a fault."""
+    return not (one.fault or other.fault) and have_same_data(one.posterior, other.posterior)
 
 
 def set_against(row: Row, result: Result, reference: Result, label: str, parameters: Sequence[str]) -> Row:
@@ -100,26 +102,20 @@ def set_against(row: Row, result: Result, reference: Result, label: str, paramet
         row = replace(row, tension=tension_between(result.posterior, reference.posterior, name))
     else:
         return row
-    inherited = [f"It is compared with {label}, which has a problem."] if reference.problems else []
+    sentence = f"It is compared with {label}, which has a problem."
+    inherited = [Problem("reference_has_problem", sentence)] if reference.problems else []
     return replace(row, against=label, problems=(*row.problems, *inherited))
-
-
-def _can_be_built(result: Result) -> bool:
-    try:
-        return not result.fit.fault and bool(result.record.model())
-    except InputError:
-        return False
 
 
 def _measures(result: Result, name: str) -> bool:
     """Whether it has a mean and an error."""
-    if not (result.has_limits and result.posterior.column(name) and _can_be_built(result)):
+    if not (result.has_limits and result.posterior.column(name)) or result.fault:
         return False
     return math.isfinite(result.limits([name])[name].sigma)
 
 
 def _least_chi2(result: Result) -> float:
-    return result.fit.chi2 if result.fit.at == BEST_FIT else math.nan
+    return result.fit.chi2 if result.fit.at is At.BEST_FIT else math.nan
 
 
 def _preference(result: Result, reference: Result) -> Preference:
@@ -131,7 +127,7 @@ def _preference(result: Result, reference: Result) -> Preference:
     if extra and len(extra) == abs(len(ours) - len(theirs)) and all(extra.values()) and gain > -_SLACK:
         sigma = abs(float(special.ndtri(special.chdtrc(len(extra), max(gain, 0)) / 2)))
     # For a chain of another sampler, the evidence is a new run.
-    if all(each.chains.findings or (each.has_limits and is_quick(each.posterior)) for each in pair):
+    if all(each.chains.findings or (each.has_limits and not each.record.model().is_slow) for each in pair):
         ln_B = result.log_evidence - reference.log_evidence
         error = math.hypot(result.log_evidence_error, reference.log_evidence_error)
     return Preference(delta_chi2, sigma, ln_B, error)
@@ -140,7 +136,4 @@ def _preference(result: Result, reference: Result) -> Preference:
 def _free_parameters(result: Result) -> dict[str, bool]:
     """Each sampled parameter, and whether it is free of a Gaussian prior, whose pull counts in chi-squared."""
     record = result.record
-    return {
-        record.names.standard(name): pdf.dist.name != "norm"
-        for name, pdf in zip(record.sampled, record.model().prior.pdf, strict=True)
-    }
+    return {record.names.standard(name): not is_gaussian(prior) for name, prior in record.model().priors.items()}

@@ -1,21 +1,18 @@
 """A run's data as independent pieces, and which of them another run has too."""
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ladder_likelihoods.adapter.inputs import is_gaussian
+from ladder_likelihoods.adapter.parts import Part
 from ladder_likelihoods.arrays import checksum
-from ladder_likelihoods.components.checks.double_counting import footprints_of
 from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood
 from ladder_likelihoods.components.likelihoods.supernovae import Supernovae
-from ladder_likelihoods.components.theories.ladder_distances import LadderDistances
-from ladder_likelihoods.parameters import CURVE_MODE
+from ladder_likelihoods.parameters import Role
 from ladder_likelihoods.results.posterior import Posterior
 
-# These options do not change a likelihood's value at given distances, or else its checksum sees that they do.
-_IMMATERIAL = {"speed", "version", "params", "input_params", "output_params", "path", "independent_of", "source"}
-_SELECTING = {"data", "columns", "z_min", "z_max", "exclude"}
-# A Gaussian prior on one of these is most likely a summary of a likelihood of those types.
-_SUMMARISES = {"Mb": ["Mb"], "H0": ["Mb", "H0"], "rdrag": ["CMB"]}
+# A checksum sees what these options do to the data, or else they do nothing to them.
+_IN_CHECKSUM = {"columns", "z_min", "z_max", "exclude", "source"}
 
 
 class Piece(NamedTuple):
@@ -23,29 +20,31 @@ class Piece(NamedTuple):
 
     name: str
     key: Hashable
-    component: Any = None
+    part: Part | None = None
     parameters: tuple[str, ...] = ()  # those whose Gaussian priors it is
     column: str = ""  # of its -2 ln L, or of an external prior's -ln p
     kinds: frozenset[str] = frozenset()
 
     @property
-    def is_gaussian(self) -> bool:
-        return bool(self.parameters) or isinstance(self.component, GaussianLikelihood)
+    def gaussian_likelihood(self) -> GaussianLikelihood | None:
+        return self.part.component if self.part and isinstance(self.part.component, GaussianLikelihood) else None
 
 
 def pieces_of(posterior: Posterior) -> list[Piece]:
-    record = posterior.record
-    model, options = record.model(), record.blocks("likelihood")
-    pieces = [_likelihood(name, like, options[name]) for name, like in model.likelihood.items() if name != "one"]
-    modes = tuple(filter(CURVE_MODE.fullmatch, record.sampled))
-    for theory in model.theory.values():
-        if isinstance(theory, LadderDistances):
-            pieces.append(Piece("the curve", ("curve", theory.subsample.curve.checksum), theory, modes))
-    for name, pdf in zip(record.sampled, model.prior.pdf, strict=True):
-        if pdf.dist.name == "norm" and name not in modes:
-            standard = record.names.standard(name)
-            kinds = frozenset(_SUMMARISES.get(standard, ()))
-            pieces.append(Piece(f"the prior on {name}", (standard, pdf.mean(), pdf.std()), None, (name,), "", kinds))
+    """The run's likelihoods, its curve, its Gaussian priors, and those external priors that do more than cut."""
+    record, model = posterior.record, posterior.record.model()
+    pieces = [
+        Piece(like.short_name, _key_of(like), like, (), f"chi2__{like.name}", frozenset(like.types))
+        for like in model.likelihoods
+        if like.name != "one"
+    ]
+    modes = tuple(name for name in record.sampled if record.meaning(name).role is Role.CURVE_MODE)
+    for curve in (theory for theory in model.theories if theory.declaration.anchor):
+        pieces.append(Piece("the curve", ("curve", curve.component.subsample.curve.checksum), curve, modes))
+    for name, prior in model.priors.items():
+        if is_gaussian(prior) and name not in modes:
+            key, kinds = (record.names.standard(name), prior.mean(), prior.std()), record.meaning(name).summarises
+            pieces.append(Piece(f"the prior on {name}", key, None, (name,), "", frozenset(kinds)))
     for name, function in (record.info.get("prior") or {}).items():
         # One that only cuts, such as w0 + wa < 0, belongs to the model.
         if (column := f"minuslogprior__{name}") in posterior.varied:
@@ -53,14 +52,20 @@ def pieces_of(posterior: Posterior) -> list[Piece]:
     return pieces
 
 
-def _likelihood(name: str, like: Any, options: dict[str, Any]) -> Piece:
-    key: Hashable
-    if isinstance(like, GaussianLikelihood):
-        key = like.content.checksum, checksum(like.gaussian.target.astype("float32"))
-    else:
-        ignored = _IMMATERIAL | (_SELECTING if options.get("checksum") else set())
-        key = type(like).__qualname__, repr(sorted((key, options[key]) for key in options.keys() - ignored))
-    return Piece(name.removeprefix("ladder_likelihoods."), key, like, (), f"chi2__{name}", frozenset(like.type_list))
+def _key_of(like: Part) -> Hashable:
+    """Ours are known by their data. Any other is known by its class and options, and by where it finds its files.
+
+    That is enough between two runs that both reproduce their saved numbers with today's code and files.
+    """
+    component, options = like.component, like.options
+    if isinstance(component, GaussianLikelihood):
+        return component.content.checksum, checksum(component.gaussian.target.astype("float32"))
+    if like.is_ours:
+        kept = {
+            name: value for name, value in options.items() if name not in _IN_CHECKSUM and not component.is_path(name)
+        }
+        return component.content.checksum, repr(sorted(kept.items()))
+    return type(component).__qualname__, repr(sorted(options.items())), like.data_folder
 
 
 def have_same_data(one: Posterior, other: Posterior) -> bool:
@@ -68,14 +73,14 @@ def have_same_data(one: Posterior, other: Posterior) -> bool:
 
     def keys(posterior: Posterior, beside: Posterior) -> set[Hashable]:
         pieces = pieces_of(posterior)
-        return {_data_of(piece) for piece in pieces if piece.component or piece.column or _varies(beside, piece)}
+        return {_data_of(piece) for piece in pieces if piece.part or piece.column or _varies(beside, piece)}
 
     return keys(one, other) == keys(other, one)
 
 
 def _data_of(piece: Piece) -> Hashable:
     """Offsets change the form in which supernovae are compressed, but they belong to the model."""
-    if isinstance(like := piece.component, Supernovae):
+    if piece.part and isinstance(like := piece.part.component, Supernovae):
         return like.content.checksum, checksum(like.subsample.curve.trained_z), like.use_abs_mag
     return piece.key
 
@@ -87,9 +92,9 @@ def _varies(posterior: Posterior, prior: Piece) -> bool:
 
 def may_overlap(one: Piece, other: Piece) -> bool:
     """Whether two pieces that are not the same may still rest on some of the same measurements."""
-    if one.component is None and other.component is None:
+    if one.part is None and other.part is None:
         return False
-    first, second = (footprints_of(piece.component) if piece.component else [] for piece in (one, other))
+    first, second = (piece.part.footprints if piece.part else [] for piece in (one, other))
     if first and second:
         return any(mine.overlap(theirs) or theirs.overlap(mine) for mine in first for theirs in second)
     return one.name == other.name or bool(one.kinds & other.kinds)

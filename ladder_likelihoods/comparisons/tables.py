@@ -8,7 +8,8 @@ import pandas as pd
 
 from ladder_likelihoods.comparisons.rows import Row
 from ladder_likelihoods.results.limits import PRIOR, UNCONSTRAINED, Limit
-from ladder_likelihoods.text_tables import TextTable, decimals, latex_math, latex_text
+from ladder_likelihoods.results.limits_table import LimitText
+from ladder_likelihoods.text_tables import TextTable, latex_math, latex_text
 
 _ROWS_ON_A_PAGE = 36
 
@@ -17,13 +18,12 @@ class _Form(NamedTuple):
     """How one form of the table writes its numbers and headings."""
 
     number: str
-    plus_minus: str
     empty: str
     headings: tuple[str, str, str, str]
 
 
-_TEXT = _Form("{}", " +/- ", "-", ("tension [sigma]", "delta chi2", "its sigma", "ln B"))
-_LATEX = _Form("${}$", r" \pm ", "--", (r"Tension [$\sigma$]", r"$\Delta\chi^2$", r"Its $\sigma$", r"$\ln B$"))
+_TEXT = _Form("{}", "-", ("tension [sigma]", "delta chi2", "its sigma", "ln B"))
+_LATEX = _Form("${}$", "--", (r"Tension [$\sigma$]", r"$\Delta\chi^2$", r"Its $\sigma$", r"$\ln B$"))
 
 
 def heading(rows: Sequence[Row], name: str) -> tuple[str, str, str]:
@@ -115,19 +115,10 @@ def _numbers(
 def _limit(limit: Limit | None, form: _Form) -> str:
     if limit is None or limit.note == UNCONSTRAINED:
         return limit.note if limit else ""
-    if math.isnan(limit.sigma):
-        upper = math.isfinite(limit.high95)
-        end, near = (limit.high95, limit.high68) if upper else (limit.low95, limit.low68)
-        bound = f"{'<' if upper else '>'} {end:.{decimals(abs(end - near), 2)}f}"
-        return form.number.format(bound) + (" (95%)" if form is _TEXT else r" (95\%)")
-    places = decimals(limit.sigma, 2)
-    if places > 7:
-        power = math.floor(math.log10(max(abs(limit.mean), limit.sigma)))
-        mean, sigma = (f"{value / 10**power:.{places + power}f}" for value in limit[:2])
-        text = f"({mean}{form.plus_minus}{sigma})" + (f"e{power}" if form is _TEXT else rf" \times 10^{{{power}}}")
-    else:
-        text = f"{limit.mean:.{places}f}{form.plus_minus}{limit.sigma:.{places}f}"
-    return form.number.format(text) + " (prior)" * (limit.note == PRIOR)
+    text = LimitText(limit, digits=2, latex=form is _LATEX)
+    if not text.mean_with_error:
+        return form.number.format(text.interval(95)) + (r" (95\%)" if text.latex else " (95%)")
+    return form.number.format(text.mean_with_error) + (" (prior)" if limit.note == PRIOR else "")
 
 
 def _contrast(row: Row, form: _Form) -> list[str]:

@@ -9,15 +9,14 @@ That is exact for a linear model with Gaussian errors. With nothing shared it is
 """
 
 import math
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
-from ladder_likelihoods.adapter.internals import silence
+from ladder_likelihoods.adapter.logs import silence
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.comparisons.sharing import Piece, may_overlap, pieces_of
-from ladder_likelihoods.results.fit import is_quick
+from ladder_likelihoods.polynomials import monomials, quadratic_form
 from ladder_likelihoods.results.posterior import Posterior
 
 _POINTS = 8  # for each sampled parameter, through which the predictions are fitted
@@ -68,17 +67,17 @@ class _Responses:
 
     def __init__(self, posterior: Posterior, parameter: str):
         self.posterior, self.pieces = posterior, {piece.key: piece for piece in pieces_of(posterior)}
-        values = posterior.table[posterior.column(parameter)].to_numpy()
-        self.mean, sigma = posterior.moments(values)
-        self.variance, self._deviations = sigma**2, posterior.weights * (values - self.mean)
+        column = posterior.column(parameter)
+        assert column
+        self.mean, sigma = posterior.moments(column)
+        self.variance, self._deviations = sigma**2, posterior.weights * (posterior.table[column].to_numpy() - self.mean)
         model = posterior.record.model()
-        widths = dict(zip(posterior.record.sampled, (pdf.std for pdf in model.prior.pdf), strict=True))
         self.known = {
-            key: self.covariance(piece.parameters) / [widths[name]() for name in piece.parameters]
+            key: self.covariance(piece.parameters) / [model.priors[name].std() for name in piece.parameters]
             for key, piece in self.pieces.items()
             if piece.parameters
         }
-        if is_quick(posterior):
+        if not model.is_slow:
             self.known |= self._to_likelihoods()
 
     def covariance(self, names: tuple[str, ...] | list[str]) -> Array:
@@ -95,23 +94,24 @@ class _Responses:
     def _to_likelihoods(self) -> dict[object, Array]:
         """A linear fit of the predictions at a few samples serves for all of them."""
         record, names = self.posterior.record, self.posterior.record.sampled
-        pieces = [piece for piece in self.pieces.values() if piece.is_gaussian and not piece.parameters]
-        points = self.posterior.table[names].to_numpy()[self.posterior.draw_rows(_POINTS * (len(names) + 3))]
+        likes = {key: like for key, piece in self.pieces.items() if (like := piece.gaussian_likelihood)}
+        if not likes:
+            return {}
+        points = self.posterior.points[self.posterior.draw_rows(_POINTS * (len(names) + 3))]
         predictions = []
         with silence():
             for point in points:
-                record.model().logposterior(point)
-                predictions.append([piece.component.whitened_prediction() for piece in pieces])
+                record.model().row_at(point)
+                predictions.append([like.whitened_prediction() for like in likes.values()])
         scale = points.std(axis=0)
         weights = self.covariance(names) / scale @ np.linalg.pinv((points - points.mean(axis=0)) / scale)
-        return {piece.key: weights @ np.array(rows) for piece, *rows in zip(pieces, *predictions, strict=True)}
+        return {key: weights @ np.array(rows) for key, *rows in zip(likes, *predictions, strict=True)}
 
 
 def _by_curvature(runs: tuple[_Responses, _Responses], key: object) -> bool:
     """Find the responses to a piece from its chi-squared in the chains, if that is one quadratic in both of them."""
     first, second = (run.posterior for run in runs)
     names = [name for name in first.record.sampled if name in second.record.sampled]
-    pairs = np.array(list(combinations_with_replacement(range(len(names) + 1), 2)))
     points, chi2 = [], []
     for run in runs:
         if (column := run.pieces[key].column) not in run.posterior.table:
@@ -120,19 +120,15 @@ def _by_curvature(runs: tuple[_Responses, _Responses], key: object) -> bool:
         points.append(table[names].to_numpy())
         chi2.append(table[column].to_numpy() * (1 if column.startswith("chi2") else 2))
     pooled, values = np.vstack(points), np.concatenate(chi2)
-    if not names or len(values) < 3 * len(pairs):
+    if not names or len(values) < 3 * math.comb(len(names) + 2, 2):
         return False
     # In whitened coordinates, the noise of the fit is the same along every direction of the posterior.
     whitening = np.linalg.inv(np.linalg.cholesky(np.atleast_2d(np.cov(pooled.T))))
-    design = np.column_stack([(pooled - pooled.mean(axis=0)) @ whitening.T, np.ones(len(pooled))])[:, pairs].prod(
-        axis=2
-    )
+    design = monomials((pooled - pooled.mean(axis=0)) @ whitening.T, 2)
     coefficients = np.linalg.lstsq(design, values, rcond=None)[0]
     if np.std(values - design @ coefficients) > _MOST_MISFIT:
         return False
-    form = np.zeros((len(names) + 1,) * 2)
-    form[tuple(pairs.T)] = coefficients
-    information, axes = np.linalg.eigh((form + form.T)[:-1, :-1] / 2)
+    information, axes = np.linalg.eigh(quadratic_form(coefficients, len(names))[2] / 2)
     for run in runs:
         run.known[key] = np.sqrt(information.clip(0)) * (axes.T @ whitening @ run.covariance(names))
     return True

@@ -1,24 +1,23 @@
 """What all our Cobaya components share: errors at set-up, and a checksum that guards a resumed run."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from difflib import get_close_matches
 from typing import Any
 
-from cobaya.log import LoggedError
 from cobaya.theory import Theory
 
 from ladder_likelihoods import __version__
-from ladder_likelihoods.adapter.internals import default_packages_path
+from ladder_likelihoods.adapter.inputs import default_packages_path
+from ladder_likelihoods.adapter.logs import refusing
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.components.checks.double_counting import require_independent_data
-from ladder_likelihoods.datasets.dataset import Footprint
-from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.datasets.footprint import Footprint
+from ladder_likelihoods.declarations import Declares, Options
+from ladder_likelihoods.errors import InputError, Outdated
 
-Options = Mapping[str, Any]
 
-
-class Component(Theory):
-    """A component that reads its model or data once, from its options.
+class Component(Theory, Declares):
+    """A component that reads its model or data once, from its options, and that declares what it is.
 
     Cobaya turns an exception during sampling into a log-likelihood of -inf, and then spins. So everything is
     checked at set-up, inside `_reporting`.
@@ -33,6 +32,18 @@ class Component(Theory):
     def read(cls, options: Options) -> Any:
         """The model or data that the options name, which has a `checksum`; or None if there is none."""
         raise NotImplementedError
+
+    @classmethod
+    def read_unchanged(cls, options: Options) -> Any:
+        """As `read`, for options that may have been saved with a run, and then hold the checksum of what it read."""
+        content = cls.read(options)
+        if content is not None and options.get("checksum") not in (None, content.checksum):
+            cause = (
+                f"The model or data have changed since this run was made (checksum {content.checksum}, and "
+                f"not {options['checksum']})."
+            )
+            raise Outdated(f"{cause} Restore the file, or start a new run without the `checksum` option.", cause)
+        return content
 
     @classmethod
     def _parameters(cls, options: Options, content: Any) -> dict[str, Any]:
@@ -57,26 +68,25 @@ class Component(Theory):
 
     def initialize(self) -> None:
         with self._reporting():
-            content = self.read(vars(self))
+            content = self.read_unchanged(vars(self))
             self._parameters(vars(self), content)
-            # `post` takes a run's options as they were saved, without the defaults.
-            if content is not None and vars(self).get("checksum") not in (None, content.checksum):
-                raise InputError(
-                    f"The model or data have changed since this run was made (checksum {content.checksum}, and "
-                    f"not {self.checksum}). Restore the file, or start a new run without the `checksum` option."
-                )
             self.content = content
             self._prepare(content)
 
     def _prepare(self, content: Any) -> None:
+        """Compute, from what `read` gave, all that does not change from step to step."""
         raise NotImplementedError
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
-        ours = [component for component in provider.model.components if isinstance(component, Component)]
-        if self is ours[0]:
-            with self._reporting():
-                require_independent_data(provider.model)
+        model = ModelView.behind(provider)
+        with self._reporting():
+            if self is next(part.component for part in model.parts if part.is_ours):
+                require_independent_data(model)
+            self._join(model)
+
+    def _join(self, model: ModelView) -> None:
+        """Finish setting up, now that the whole model is known. Cobaya may call this more than once."""
 
     @property
     def footprint(self) -> Footprint | None:
@@ -86,12 +96,8 @@ class Component(Theory):
     def get_version(self) -> str:
         return __version__
 
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise LoggedError(self.log, "%s", error) from None
+    def _reporting(self) -> AbstractContextManager[None]:
+        return refusing(self.log)
 
 
 def as_list(option: Any) -> list[Any]:

@@ -11,7 +11,7 @@ from ladder_likelihoods.datasets.covariance import Covariance
 from ladder_likelihoods.datasets.footprint import Footprint, MeasuredRows
 from ladder_likelihoods.datasets.outliers import NO_OUTLIERS, Outliers, Trend
 from ladder_likelihoods.datasets.rows import Origin, in_redshift_range, not_excluded
-from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.errors import HasOutliers, InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,7 +160,7 @@ class Dataset:
         """Refuse the data if they have `outliers`, and otherwise hand them back."""
         found = self.outliers()
         if found.rows.size:
-            raise InputError(self._refusal(found))
+            raise HasOutliers(self._refusal(found))
         return self
 
     def _refusal(self, found: Outliers) -> str:

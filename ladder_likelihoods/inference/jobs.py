@@ -1,62 +1,48 @@
-"""Long computations as jobs that run in parallel. Each result is saved at once, so a second attempt resumes."""
+"""Long computations as jobs for the pool. Each result is saved at once, so a second attempt resumes."""
 
 import hashlib
-import zipfile
+import io
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from ladder_likelihoods.files import atomic_write
+from ladder_likelihoods.inference.pool import Pool
+from ladder_likelihoods.inference.store import Store
 
 Key = TypeVar("Key", bound=Hashable)
-Result = dict[str, Any]  # of numbers, text and arrays
-Job = partial[Result]
+JobResult = dict[str, Any]  # of numbers, text and arrays
+Job = partial[JobResult]
+_MARK = b"ladder-likelihoods jobs 1"
 
 
-@dataclass(frozen=True)
-class SavedJobs:
-    """A folder of results. `stamp` stands for all that decides them, other than each job's own arguments."""
+def run_jobs(jobs: Mapping[Key, Job], pool: Pool, path: Path, stamp: str, progress: bool) -> dict[Key, JobResult]:
+    """The result of each job, from the store at `path` if it is there, and else from the pool.
 
-    folder: Path
-    stamp: str
-
-    def run(self, jobs: Mapping[Key, Job], workers: int, title: str, progress: bool = True) -> None:
-        """Run the jobs whose results are missing or damaged. `workers` = -1 uses every core."""
-        waiting = {path: job for job in jobs.values() if not _is_whole(path := self._file(job))}
-        finished = Parallel(workers, batch_size=1, return_as="generator_unordered")(
-            delayed(_run)(job, path) for path, job in waiting.items()
-        )
-        for _ in tqdm(finished, title, len(jobs), initial=len(jobs) - len(waiting), unit=" jobs", disable=not progress):
-            pass
-
-    def results(self, jobs: Mapping[Key, Job]) -> dict[Key, Result]:
-        return {key: _load(self._file(job)) for key, job in jobs.items()}
-
-    def _file(self, job: Job) -> Path:
-        """Named for everything that decides the result, so that a changed job never finds an old one."""
-        call = repr((self.stamp, job.func.__qualname__, job.args, job.keywords))
-        return self.folder / f"{job.func.__name__.strip('_')}-{hashlib.sha256(call.encode()).hexdigest()[:20]}.npz"
+    A result is kept under its job's function and arguments, and the `stamp`, which stands for all else that decides it.
+    """
+    store = Store(path, _MARK, key_size=hashlib.sha256().digest_size)
+    keys = {name: _key(job, stamp) for name, job in jobs.items()}
+    waiting = list({keys[name]: job for name, job in jobs.items() if keys[name] not in store}.items())
+    finished = pool.as_finished(_packed_result, [job for _, job in waiting])
+    done = len(jobs) - len(waiting)
+    for place, result in tqdm(finished, path.stem, len(jobs), initial=done, unit=" jobs", disable=not progress):
+        store.add([(waiting[place][0], result)])
+    return {name: _unpacked(store[key]) for name, key in keys.items()}
 
 
-def _run(job: Callable[[], Result], path: Path) -> None:
-    result = job()
-    with atomic_write(path) as stream:
-        np.savez(stream, **result)
+def _key(job: Job, stamp: str) -> bytes:
+    return hashlib.sha256(repr((stamp, job.func.__qualname__, job.args, job.keywords)).encode()).digest()
 
 
-def _is_whole(path: Path) -> bool:
-    try:
-        return bool(_load(path))
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        return False
+def _packed_result(job: Callable[[], JobResult]) -> bytes:
+    np.savez(stream := io.BytesIO(), **job())
+    return stream.getvalue()
 
 
-def _load(path: Path) -> Result:
-    with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
+def _unpacked(packed: bytes) -> JobResult:
+    with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
         return {name: array if array.ndim else array.item() for name, array in archive.items()}

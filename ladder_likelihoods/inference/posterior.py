@@ -1,86 +1,116 @@
-"""A Cobaya model's samples, best fit and evidence, from a function that evaluates it."""
+"""From a model to its posterior: on one process or many, emulated or not, anew or from saved work."""
 
-import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ladder_likelihoods.arrays import Array, Mask
-from ladder_likelihoods.inference.minimize import best_fit, reference_point
-from ladder_likelihoods.inference.unit_prior import UnitPrior
-from ladder_likelihoods.sampling.adaptive import sample_posterior
-from ladder_likelihoods.sampling.target import Target
+from ladder_likelihoods.adapter.model import ModelView
+from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.emulator.products import NotEmulable
+from ladder_likelihoods.errors import InputError, Outdated
+from ladder_likelihoods.inference.emulation import Report, calls_in, has_whole_products, solve_emulated
+from ladder_likelihoods.inference.reproduction import Checks, require_reproduced, spread_out
+from ladder_likelihoods.inference.shared_model import SharedModel, WorkersDisagree
+from ladder_likelihoods.inference.slow_theories import find_slow_theories
+from ladder_likelihoods.inference.solve import Goal, Solution, solve
+from ladder_likelihoods.inference.store import EvaluationStore
+from ladder_likelihoods.run_files import CALLS, EVALUATIONS, MARKS, Root
 
-# Weights are rounded at random to whole numbers, which Cobaya's `thin` needs. At this size that adds 0.3% of variance.
-_TYPICAL_WEIGHT = 8
-
-
-class Solution(NamedTuple):
-    """`rows` are those of `rows_at`. `findings` hold plain numbers and text, for a checkpoint."""
-
-    weights: Array
-    points: Array
-    rows: Array
-    covariance: Array
-    findings: dict[str, Any]
-
-    @property
-    def failure(self) -> str:
-        return str(self.findings["failure"])
+_BLOCK = 256  # points between writes to the store
 
 
-def solve(
-    model: Any,
-    evaluate: Callable[[Array], Array],
-    effective_samples: float,
-    rng: np.random.Generator,
-    most_draws: float = math.inf,
-    report: Callable[[int, float], None] = lambda evaluations, effective: None,
-    near: tuple[Array, Mask] | None = None,
-    rough: bool = False,
-) -> Solution:
-    """`report` is told the evaluations so far, and what the samples are worth.
+@dataclass
+class PosteriorSearch:
+    """One run of the adaptive sampler.
 
-    `near` is a point, and the parameters in which peaks are sought only near it. A `rough` solution has only samples.
+    The same `entropy` asks for the same points, so a run that resumes catches up from its store of evaluations.
+
+    Attributes:
+        emulate: True, False, or 'auto' for those theories that are slow.
+        root: Where the stores are kept, or None to keep none.
     """
-    prior, terms = UnitPrior(model), len(model.prior) + len(model.likelihood)
-    sampling, rounding, normalising = rng.spawn(3)
-    count, worth = 0, 0.0
 
-    def counted(points: Array) -> Array:
-        nonlocal count
-        report(count := count + len(points), worth)
-        return evaluate(points)
+    goal: Goal
+    entropy: int
+    emulate: bool | str = False
+    root: Root | None = None
+    report: Report = lambda spent, effective_samples: None
+    log: logging.Logger = logging.getLogger(__name__)  # noqa: RUF009
 
-    def with_likelihood(points: Array) -> Array:
-        """The external priors count with the likelihood, since the coordinates hold only the others."""
-        rows = counted(points)
-        return np.column_stack([rows[:, 1:terms].sum(axis=1), rows])
+    def run(self, shared: SharedModel) -> Solution:
+        """The samples and findings. It raises Outdated if the model does not reproduce what was saved."""
+        self._stores: list[EvaluationStore] = []
+        try:
+            return self._emulated(shared) or self._exact(shared)
+        except WorkersDisagree:
+            shared.go_on_alone()
+            for store in self._stores:
+                store.take_back()
+        self.log.warning(
+            "The model does not give the same numbers on several processes, perhaps since they share a scratch file. "
+            "Starting again on one."
+        )
+        return self._emulated(shared) or self._exact(shared)
 
-    def note(effective: float) -> None:
-        nonlocal worth
-        worth = effective
+    def _exact(self, shared: SharedModel) -> Solution:
+        store = self._open(EVALUATIONS, shared.model, shared.model.row_length)
 
-    target = Target(prior.flat, prior.parameters, with_likelihood, near and near[1])
-    start = prior.coordinates(near[0], farthest=7) if near else prior.coordinates(reference_point(model))
-    outcome = sample_posterior(target, effective_samples, sampling, start, most_draws, note, rough)
-    draws, rows = outcome.draws, outcome.draws.rows[:, 1:]
-    covariance = np.atleast_2d(np.cov(draws.values.T, aweights=draws.weights, bias=True))
-    log_norm, norm_error = (math.nan, math.nan) if rough else prior.log_normalisation(normalising)
-    findings = {
-        "failure": outcome.failure,
-        "log_evidence": outcome.log_evidence - log_norm,
-        "log_evidence_error": math.hypot(outcome.log_evidence_error, norm_error),
-    }
-    if not (outcome.failure or rough):
-        best = draws.values[np.nan_to_num(rows[:, :terms].sum(axis=1), nan=-np.inf).argmax()]
-        peak = best_fit(model, best, covariance, evaluate=counted, measured=True)
-        if peak.verified:
-            findings["best_fit"] = dict(zip(model.parameterization.sampled_params(), peak.point.tolist(), strict=True))
-    weights = np.floor(
-        _TYPICAL_WEIGHT * draws.weights / (draws.weights @ draws.weights) + rounding.uniform(size=len(draws))
-    )
-    # In random order, any part of the chain is a fair sample.
-    kept = rounding.permutation(np.flatnonzero(weights))
-    return Solution(weights[kept], draws.values[kept], rows[kept], covariance, findings | {"evaluations": count})
+        def evaluate(points: Array) -> Array:
+            new = store.missing(points)
+            for start in range(0, len(new), _BLOCK):
+                store.keep(block := new[start : start + _BLOCK], shared.rows_at(block))
+            return store.rows_at(points)
+
+        def report(evaluations: int, effective_samples: float) -> None:
+            self.report(f"{evaluations} evaluations", effective_samples)
+
+        solution = solve(shared.model, evaluate, self.goal, np.random.default_rng(self.entropy), report)
+        return solution._replace(findings=replace(solution.findings, checks=_checks_in(store, shared.model)))
+
+    def _emulated(self, shared: SharedModel) -> Solution | None:
+        """None if the real theories are to be sampled. With `auto`, a run that resumes goes on as it began."""
+        model, rng = shared.model, np.random.default_rng([self.entropy, 1])
+        if not self.emulate or (self.emulate == "auto" and self._saved_start(EVALUATIONS, model) is not None):
+            return None
+        # The grid of a P(k) is that of the first call, so a run that resumes must start at the same point.
+        start = self._saved_start(CALLS, model)
+        try:
+            theories = find_slow_theories(model, rng, self.emulate is True or start is not None, start)
+            if theories is None:
+                return None
+            self.log.info("Emulating %s.", ", ".join(theories.names))
+            store = self._open(CALLS, model, model.row_length + theories.layout.size)
+            saved = calls_in(store, store.points[spread_out(store.points)], model.row_length) if len(store) else []
+            if not has_whole_products(model, theories, saved):
+                raise Outdated("The theory's products are not those that were saved.")
+            solution = solve_emulated(shared, theories, store, self.goal, rng, self.report)
+        except NotEmulable as error:
+            if self.emulate is True:
+                raise InputError(f"The theory cannot be emulated, since {error}. Set `emulate: false`.") from None
+            self.log.warning(
+                "The theory cannot be emulated, since %s. Sampling the real one, which takes thousands of calls.", error
+            )
+            return None
+        return solution._replace(findings=replace(solution.findings, checks=_checks_in(store, model)))
+
+    def _open(self, ending: str, model: ModelView, width: int) -> EvaluationStore:
+        """The run's store of this name, once the model has reproduced what it holds."""
+        path = self.root.file(ending) if self.root else None
+        store = EvaluationStore(path, MARKS[ending], len(model.sampled), width)
+        if len(store):
+            require_reproduced(model, _checks_in(store, model))
+        self._stores.append(store)
+        return store
+
+    def _saved_start(self, ending: str, model: ModelView) -> Array | None:
+        """The first point in the run's store of this name, if it has one."""
+        if not (self.root and (path := self.root.file(ending)).exists()):
+            return None
+        point = np.fromfile(path, count=len(model.sampled), offset=min(len(MARKS[ending]), path.stat().st_size))
+        return point if len(point) == len(model.sampled) else None
+
+
+def _checks_in(store: EvaluationStore, model: ModelView) -> Checks:
+    points = store.points
+    return Checks.among(model, points, store.rows_at(points)[:, : model.row_length])

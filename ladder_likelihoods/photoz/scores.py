@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Indices
+from ladder_likelihoods.errors import Problem
 from ladder_likelihoods.photoz.distribution import LEVELS, Redshifts
 from ladder_likelihoods.text_tables import TextTable
 
@@ -64,11 +65,15 @@ class Report:
         return {name: Scores.of(self.redshifts.take(rows), self.z[rows]) for name, rows in self.groups.items()}
 
     @property
-    def problems(self) -> list[str]:
+    def problems(self) -> list[Problem]:
         """The test of calibration: a sentence for each interval that holds too few or too many of the redshifts."""
         return [
-            f"The {name}% intervals hold {share:.1%} of the redshifts of {group if group == 'all' else f'the {group}'} "
-            f"of the galaxies, so they are too {'narrow' if share < level else 'wide'}."
+            Problem(
+                "not_calibrated",
+                f"The {name}% intervals hold {share:.1%} of the redshifts of "
+                f"{group if group == 'all' else f'the {group}'} of the galaxies, so they are too "
+                f"{'narrow' if share < level else 'wide'}.",
+            )
             for group, scores in self.scores.items()
             for (name, level), share in zip(LEVELS.items(), (scores.cover68, scores.cover95), strict=True)
             if abs(share - level) > max(_TOLERANCES[name], 3 * np.sqrt(level * (1 - level) / scores.count))

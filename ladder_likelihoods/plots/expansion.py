@@ -10,29 +10,25 @@ from matplotlib.patches import Patch
 from scipy.interpolate import CubicSpline
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.bands import Band
+from ladder_likelihoods.bands import Band, Rates
 from ladder_likelihoods.plots.axes import BARS, legend_above
 from ladder_likelihoods.plots.marks import mark_problems
 from ladder_likelihoods.plots.style import COLUMN, INK, colour, new_figure, paper_style
 
 _LABELS = {"H": r"$H(z)\,/\,(1+z)$ [km/s/Mpc]", "q": "Deceleration $q(z)$", "Om": r"$\mathrm{Om}(z)$"}
 _PLANCK_H0, _PLANCK_OMEGAM = 67.36, 0.3153  # Planck 2018 VI, arXiv:1807.06209, with lensing
-_MARKERS: dict[str, dict[str, Any]] = {
-    "BAO": {"marker": "s", "mec": INK, "mew": 0.4},
-    "Chronometers": {"marker": "o", "mfc": "w", "ms": 2.5},
+_SCALED_MARKER: dict[str, Any] = {"marker": "s", "mec": INK, "mew": 0.4}
+_DIRECT_MARKER: dict[str, Any] = {
+    "marker": "o",
+    "mfc": "w",
+    "ms": 2.5,
+    "color": "0.55",
+    "elinewidth": 0.5,
+    "zorder": 0.5,
 }
 # A curve's band ends where its supernovae give out: where the 95% interval of H spans more than this factor.
 _VAGUEST = 1.6
 _FEWEST_FOR_BAND = 10  # redshifts
-
-
-class Rates(NamedTuple):
-    """Measurements of H in km/s/Mpc, of the kind 'BAO' or 'Chronometers'."""
-
-    kind: str
-    z: Array
-    hubble: Array
-    error: Array
 
 
 class History(NamedTuple):
@@ -124,10 +120,10 @@ def _draw_rates(
             if not rows.any() or rates.hubble.tobytes() in drawn:
                 continue
             drawn.add(rates.hubble.tobytes())
-            z, is_bao, style = rates.z[rows], rates.kind == "BAO", BARS | _MARKERS[rates.kind]
-            style |= {"color": colour(index)} if is_bao else {"color": "0.55", "elinewidth": 0.5, "zorder": 0.5}
+            z = rates.z[rows]
+            style = BARS | (_SCALED_MARKER | {"color": colour(index)} if rates.takes_scale else _DIRECT_MARKER)
             bars = panel.errorbar(z, rates.hubble[rows] / (1 + z), rates.error[rows] / (1 + z), **style)
-            entries.setdefault("BAO, at the run's scale" if is_bao else rates.kind, bars)
+            entries.setdefault(f"{rates.kind}, at the run's scale" if rates.takes_scale else rates.kind, bars)
             reach = max(reach, 1.02 * z.max())
     return [(bars, label) for label, bars in entries.items()], reach
 

@@ -1,61 +1,99 @@
 """A run's samples, from its sampler or from its files, with what is known of their convergence."""
 
-import io
+import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import yaml
-from cobaya import mpi
 
-from ladder_likelihoods.adapter.internals import Info, outcome_of
-from ladder_likelihoods.files import as_input
-from ladder_likelihoods.results.record import Record, plain_yaml
-from ladder_likelihoods.results.root import Root
+from ladder_likelihoods.adapter.inputs import Info
+from ladder_likelihoods.adapter.processes import from_every_process
+from ladder_likelihoods.adapter.samplers import Driver
+from ladder_likelihoods.inference.findings import Findings
+from ladder_likelihoods.results.record import Record, sampler_of
+from ladder_likelihoods.run_files import MINIMA, Root, plain_yaml, read_chain
 
 BURN_IN = 0.3
 SINGLE_POINTS = ("minimize", "evaluate")
 
 
 @dataclass(frozen=True)
+class Convergence:
+    """What a sampler says of its own work.
+
+    Attributes:
+        converged: Whether it met its test. None if that is not known.
+        r_minus_1: The last Gelman-Rubin statistic of mcmc, if it has measured one.
+        loose: For a minimum, whether each sampled parameter is left free by the curvature there.
+    """
+
+    converged: bool | None = None
+    r_minus_1: float | None = None
+    loose: Sequence[bool] = ()
+
+    @classmethod
+    def of_checkpoint(cls, checkpoint: Info) -> "Convergence":
+        r_minus_1 = checkpoint.get("Rminus1_last")
+        is_measured = r_minus_1 is not None and math.isfinite(r_minus_1)
+        return cls(checkpoint.get("converged"), r_minus_1 if is_measured else None, checkpoint.get("loose", ()))
+
+
+@dataclass(frozen=True)
 class Chains:
-    """One table for each process, as Cobaya writes it. `state` holds the sampler's `converged` and `Rminus1_last`."""
+    """The samples of a run.
+
+    Attributes:
+        tables: One for each process, as Cobaya writes it.
+        findings: What Adaptive found beside the samples. None for another sampler.
+        burn_in: The share of each table that is still to be dropped.
+        reweighted: Whether they come from `post`.
+        evaluations: Of the posterior, if they were counted.
+        parent_emulated: Whether `post` was given the chain of an emulated run.
+    """
 
     tables: list[pd.DataFrame]
     sampler: str
-    state: Info = field(default_factory=dict)
-    burn_in: float = 0.0  # the share of each table that is still to be dropped
+    convergence: Convergence = field(default_factory=Convergence)
+    findings: Findings | None = None
+    burn_in: float = 0.0
     temperature: float = 1.0
     reweighted: bool = False
     evaluations: int | None = None
+    parent_emulated: bool = False
 
     @classmethod
-    def of_sampler(cls, sampler: Any, record: Record, evaluations: int | None) -> "Chains":
-        table, state = outcome_of(sampler)
-        # Adaptive gives every process all the samples, and counts its own evaluations.
-        if "findings" in state:
-            return cls._sampled([table], *record.sampler, state)
-        return replace(cls._sampled(mpi.allgather(table), *record.sampler, state), evaluations=evaluations)
+    def of_sampler(cls, driver: Driver, evaluations: int | None) -> "Chains":
+        """Those of a sampler that has just run, and has made this many evaluations in all."""
+        chains = cls._sampled([driver.table], *sampler_of(driver.record), driver.checkpoint)
+        if chains.findings:  # Adaptive gives every process all the samples, and counts its own evaluations
+            return chains
+        return replace(chains, tables=from_every_process(driver.table), evaluations=evaluations)
 
     @classmethod
     def at(cls, root: Root, record: Record) -> "Chains":
+        """Those in the files of a run."""
         name, options = record.sampler
         if name == "minimize":
-            table = root.file(".bestfit.txt" if options.get("ignore_prior") else ".minimum.txt")
-            return cls([read_table(table)], name)
-        tables = [table for table in map(read_table, root.chains()) if len(table)]
-        return cls._sampled(tables, name, options, _checkpoint(root)) if name else cls._reweighted(tables, root, record)
+            return cls([read_chain(root.file(MINIMA[bool(options.get("ignore_prior"))]))], name)
+        tables = [table for table in map(read_chain, root.chains()) if len(table)]
+        return cls._sampled(tables, name, options, root.checkpoint()) if name else cls._reweighted(tables, root, record)
 
     @classmethod
-    def _sampled(cls, tables: list[pd.DataFrame], name: str, options: Info, state: Info) -> "Chains":
+    def _sampled(cls, tables: list[pd.DataFrame], name: str, options: Info, checkpoint: Info) -> "Chains":
         is_markov = name == "mcmc" or options.get("sampler_type") == "mcmc"
-        evaluations = state.get("findings", {}).get("evaluations")
+        findings = Findings.of_checkpoint(checkpoint)
         return cls(
-            tables, name, state, BURN_IN * is_markov, float(options.get("temperature") or 1), evaluations=evaluations
+            tables,
+            name,
+            Convergence.of_checkpoint(checkpoint),
+            findings,
+            burn_in=BURN_IN if is_markov else 0.0,
+            temperature=float(options.get("temperature") or 1),
+            evaluations=findings.evaluations if findings else None,
         )
 
     @classmethod
@@ -64,7 +102,7 @@ class Chains:
         given: Info = {}
         with suppress(OSError, yaml.YAMLError):
             given = plain_yaml(root.file(".input.yaml"))
-        name, options = Record(given, root.folder).sampler
+        name, options = sampler_of(given)
         parent = cls._sampled([], name or "mcmc", options, {})
         parent_root = Root(root.folder, root.prefix.rpartition(".post.")[0])
         if ".post." in root.prefix and parent_root.has_chains:
@@ -76,13 +114,15 @@ class Chains:
             skipped /= skipped + len(tables[0]) * (post.get("thin") or 1)
         left = max(0.0, (parent.burn_in - skipped) / (1 - skipped))
         # The parent's best fit and evidence are not those of the new posterior.
-        state = {name: value for name, value in parent.state.items() if name != "findings"}
-        return cls(tables, parent.sampler, state, left, reweighted=True)
+        was_emulated = parent.was_emulated
+        return cls(
+            tables, parent.sampler, parent.convergence, burn_in=left, reweighted=True, parent_emulated=was_emulated
+        )
 
     @property
-    def findings(self) -> Info:
-        """What Adaptive found beside the samples."""
-        return self.state.get("findings", {})
+    def was_emulated(self) -> bool:
+        """Whether the tables hold an emulator's numbers, and not those of the model itself."""
+        return self.parent_emulated or bool(self.findings and self.findings.emulated)
 
     @property
     def single_point(self) -> bool:
@@ -103,21 +143,6 @@ class Chains:
             )
             for table in tables
         ]
-
-
-def read_table(path: Path) -> pd.DataFrame:
-    """Up to the last whole line, since the run may be going on, or have been killed."""
-    header, _, rows = as_input(path).read_bytes().partition(b"\n")
-    names = header.decode().removeprefix("#").split()
-    rows = rows[: rows.rfind(b"\n") + 1]
-    return pd.DataFrame(np.loadtxt(io.BytesIO(rows), ndmin=2) if rows else None, columns=names)
-
-
-def _checkpoint(root: Root) -> Info:
-    try:
-        return dict(next(iter(plain_yaml(root.file(".checkpoint"))["sampler"].values())))
-    except (OSError, yaml.YAMLError, TypeError, KeyError, AttributeError, ValueError):
-        return {}
 
 
 def _ends_alike(tables: list[pd.DataFrame], parents: list[pd.DataFrame], name: str) -> bool:

@@ -1,16 +1,15 @@
 """Where a posterior is cut off: by a prior, by a condition among the priors, or by the range of a theory."""
 
 import math
-import re
-from contextlib import suppress
-from typing import Any, NamedTuple
+from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
-from ladder_likelihoods.adapter.internals import external_priors
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.cosmology.recombination import CHECKED_RANGES
+from ladder_likelihoods.declarations import Validity
 from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.moments import mean_and_sigma
 from ladder_likelihoods.results.posterior import Posterior, support_of
 
 # The density of a Gaussian at the ends of its 68% and 95% intervals, over that at its peak. Where an edge has more,
@@ -18,67 +17,87 @@ from ladder_likelihoods.results.posterior import Posterior, support_of
 CUTS_68, CUTS_95 = math.exp(-0.5), math.exp(-0.5 * 1.96**2)
 _WINDOW = 0.2  # sigma, over which a density is measured
 _PROBES = 1500
-_NEVER_NEGATIVE = re.compile(r"mnu|m_ncdm|meffsterile|r|omegam|omch2|ombh2|N_ur|(amati|qso)_sigma(_[xy])?")
-_LIGHTEST_NEUTRINOS = 0.1  # eV: a sum of masses that starts here or below starts where oscillations put it
+
+
+class EdgeKind(Enum):
+    """What makes an edge. A natural one, such as a mass of zero, is part of the model. Any other is a choice."""
+
+    NATURAL = auto()
+    PRIOR = auto()
+    EXTERNAL_PRIOR = auto()
+    THEORY = auto()
 
 
 class Edge(NamedTuple):
-    """`side` is -1 for a lower edge and 1 for an upper one, and `density` is the posterior's there over its peak's.
+    """One end of a parameter's range.
 
-    A natural edge, such as a mass of zero, is part of the model. Any other is a choice that changes the limits.
+    Attributes:
+        side: -1 for a lower edge, and 1 for an upper one.
+        density: The posterior's there, over that at its peak.
+        prior: The name of the external prior that makes it, which is `shared` if it cuts several parameters at once.
+        validity: The ranges of the theory that makes it.
     """
 
     parameter: str
     side: int
     position: float
-    density: float
-    origin: str  # 'prior', 'natural', 'emulator', 'Background', or the name of an external prior
-    shared: bool = False  # an external prior's edge in several parameters at once
+    kind: EdgeKind
+    density: float = 0.0
+    prior: str = ""
+    shared: bool = False
+    validity: Validity | None = None
 
 
 def pressed_edges(posterior: Posterior) -> list[Edge]:
     """The edges that cut into the 95% interval of a parameter."""
     edges = []
-    for (name, side), (position, origin) in _bounds(posterior).items():
-        values = posterior.values(name, np.arange(len(posterior.weights)))
-        sigma, depth = posterior.moments(values)[1], side * (position - values)
+    for edge in _nearest_bounds(posterior):
+        values = posterior.values(edge.parameter)
+        sigma, depth = float(mean_and_sigma(values, posterior.weights)[1]), edge.side * (edge.position - values)
         # Samples past a range show that it was not in force.
         if np.ptp(values) and depth.min() > -1e-3 * sigma:
             density = posterior.weights[depth < _WINDOW * sigma].sum() / _peak_share(posterior, values)
-            natural = side < 0 and origin != "emulator" and is_natural_floor(posterior, name, position, sigma)
-            edges.append(Edge(name, side, position, density, "natural" if natural else origin))
+            # A range that a theory was built for is a choice, wherever it starts.
+            is_built_range = edge.validity is not None and not edge.validity.only_computed
+            if (
+                edge.side < 0
+                and not is_built_range
+                and is_natural_floor(posterior, edge.parameter, edge.position, sigma)
+            ):
+                edge = edge._replace(kind=EdgeKind.NATURAL)
+            edges.append(edge._replace(density=density))
     return [edge for edge in [*edges, *_walls(posterior)] if edge.density > CUTS_95]
 
 
 def is_natural_floor(posterior: Posterior, name: str, position: float, sigma: float) -> bool:
-    quantity = posterior.record.names.standard(name)
-    floor = _LIGHTEST_NEUTRINOS if quantity in ("mnu", "m_ncdm") else _WINDOW * sigma
-    return bool(_NEVER_NEGATIVE.fullmatch(quantity)) and 0 <= position <= floor
+    """Whether a lower edge here is the floor that the parameter has by nature, to within a fraction of `sigma`."""
+    floor = posterior.record.meaning(name).floor
+    return floor is not None and 0 <= position <= (floor or _WINDOW * sigma)
 
 
-def _bounds(posterior: Posterior) -> dict[tuple[str, int], tuple[float, str]]:
-    """The nearest bound of each parameter on each side, with its origin."""
-    record, ranges = posterior.record, []
+def _nearest_bounds(posterior: Posterior) -> list[Edge]:
+    """For each parameter and each side, the nearest of the bounds that its prior and the theories set."""
+    record = posterior.record
+    ranges: list[tuple[str, tuple[float, float], EdgeKind, Validity | None]] = []
     for name in posterior.shown:
         entry = record.params.get(name, {})
-        ranges.append((name, support_of(entry), "prior" if "prior" in entry else "natural"))
-    if record.emulated:
-        ranges += [(name, limits, "emulator") for name, limits in record.emulated.box.ranges.items()]
-    if record.options("Background"):
-        computed = [name for name in CHECKED_RANGES if name in record.params and name not in record.sampled]
-        ranges += [(name, CHECKED_RANGES[name], "Background") for name in computed]
-    bounds: dict[tuple[str, int], tuple[float, str]] = {}
-    for name, limits, origin in ranges:
+        ranges.append((name, support_of(entry), EdgeKind.PRIOR if "prior" in entry else EdgeKind.NATURAL, None))
+    for validity in filter(None, (declaration.validity for declaration in record.declarations)):
+        for name, limits in validity.ranges.items():
+            if not validity.only_computed or (name in record.params and name not in record.sampled):
+                ranges.append((name, limits, EdgeKind.THEORY, validity))
+    nearest: dict[tuple[str, int], Edge] = {}
+    for name, limits, kind, theory in ranges:
         for side, position in zip((-1, 1), limits, strict=True):
-            nearest = bounds.get((name, side), (side * math.inf, ""))[0]
-            if math.isfinite(position) and side * (position - nearest) <= 1e-9 * abs(position):
-                bounds[name, side] = float(position), origin
-    return bounds
+            known = nearest[name, side].position if (name, side) in nearest else side * math.inf
+            if math.isfinite(position) and side * (position - known) <= 1e-9 * abs(position):
+                nearest[name, side] = Edge(name, side, float(position), kind, validity=theory)
+    return list(nearest.values())
 
 
 def _peak_share(posterior: Posterior, values: Array) -> float:
     """The largest share of the posterior in one window."""
-    order, sigma = np.argsort(values), posterior.moments(values)[1]
+    order, sigma = np.argsort(values), mean_and_sigma(values, posterior.weights)[1]
     values, total = values[order], np.append(0, np.cumsum(posterior.weights[order]))
     ends = np.searchsorted(values, values + _WINDOW * sigma)
     return float((total[ends] - total[:-1]).max())
@@ -86,23 +105,23 @@ def _peak_share(posterior: Posterior, values: Array) -> float:
 
 def _walls(posterior: Posterior) -> list[Edge]:
     """The external priors' edges: how often a short step from a sample is forbidden."""
-    model: Any = None
-    if posterior.record.info.get("prior"):
-        with suppress(InputError):  # which is then a problem of its own
-            model = posterior.record.model()
-    if model is None:
+    if not posterior.record.info.get("prior"):
+        return []
+    try:
+        model = posterior.record.model()
+    except InputError:  # which is then a problem of its own
         return []
     sampled, covariance = posterior.record.sampled, posterior.covariance
-    points = posterior.table[sampled].to_numpy()[posterior.draw_rows(_PROBES)]
-    inputs, edges = model.parameterization.sampled_input_dependence(), []
-    for index, (origin, prior) in enumerate(model.prior.external.items()):
-        used = [name for name in sampled if {name, *inputs[name]} & set(prior.params) and name in posterior.varied]
+    points, edges = posterior.points[posterior.draw_rows(_PROBES)], []
+    for index, (prior, inputs) in enumerate(model.external_priors.items()):
+        used = [name for name in sampled if model.inputs_set_by(name) & inputs and name in posterior.varied]
         for name in used:
-            column = sampled.index(name)
+            column, values = sampled.index(name), posterior.table[name].to_numpy()
             step = _WINDOW * covariance[column] / math.sqrt(covariance[column, column])
-            values = posterior.table[name].to_numpy()
             for side in (-1, 1):
-                share = np.mean([external_priors(model, point)[index] == -math.inf for point in points + side * step])
-                density = share / _peak_share(posterior, values)
-                edges.append(Edge(name, side, side * (side * values).max(), density, origin, len(used) > 1))
+                share = np.mean(
+                    [model.external_log_priors(point)[index] == -math.inf for point in points + side * step]
+                )
+                position, density = side * (side * values).max(), share / _peak_share(posterior, values)
+                edges.append(Edge(name, side, position, EdgeKind.EXTERNAL_PRIOR, density, prior, len(used) > 1))
     return edges

@@ -9,9 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ladder_likelihoods.arrays import Array, finite_array
-from ladder_likelihoods.bands import Band
-from ladder_likelihoods.curve.geometry import absolute_magnitude
-from ladder_likelihoods.curve.kinematics import expansion_history
+from ladder_likelihoods.bands import Band, Rates
+from ladder_likelihoods.curve.draws import CurveDraws
 from ladder_likelihoods.curve.predictions import format_columns
 from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
 from ladder_likelihoods.errors import InputError
@@ -21,9 +20,6 @@ from ladder_likelihoods.text_tables import csv_text, written
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ladder_likelihoods.plots.expansion import Rates
-
-DRAWS = 20_000
 GRID = 100  # redshifts, by default
 _BATCH = 100
 _MOST_REDSHIFTS = 10_000
@@ -42,7 +38,7 @@ class Expansion(Mapping[str, Band]):
     bands: dict[str, Band]
     problems: Sequence[str] = ()
     knots: Array | None = None  # of a curve, as redshifts
-    rates: Callable[[], Sequence["Rates"]] = tuple  # reads the run's measurements of H, which only a figure needs
+    rates: Callable[[], Sequence[Rates]] = tuple  # reads the run's measurements of H, which only a figure needs
 
     @classmethod
     def of(cls, label: str, z: Array, draws_at: Callable[[Array], dict[str, Array]]) -> "Expansion":
@@ -108,31 +104,11 @@ def checked_redshifts(z: ArrayLike) -> Array:
     return z
 
 
-@dataclass(frozen=True)
-class CurveDraws:
-    """Equally weighted draws of a curve's values at the knots, each with its scale and assumptions."""
-
-    curve: Reconstruction
-    values: Array
-    Mb: Array
-    omk: Array
-    tilt: Array
-
-    @classmethod
-    def alone(cls, curve: Reconstruction, scale: dict[str, float]) -> "CurveDraws":
-        """At a fixed scale, {'Mb': ...} or {'H0': ...}, in a flat universe."""
-        curve.comoving_distance(curve.z_min, **scale)  # refuses a missing or unsuitable anchor
-        values = curve.values + np.random.default_rng(0).standard_normal((DRAWS, curve.basis.size)) @ curve.modes.T
-        ((name, value),) = scale.items()
-        return cls(curve, values, magnitudes(values, name, np.full(DRAWS, value)), np.zeros(DRAWS), np.zeros(DRAWS))
-
-    def expansion(self, label: str, z: ArrayLike | None) -> Expansion:
-        curve = self.curve
-        z = np.linspace(curve.z_min, curve.z_max, GRID) if z is None else curve.checked(checked_redshifts(z))
-        bands = Expansion.of(
-            label, z, lambda batch: expansion_history(curve.basis, self.values, batch, self.Mb, self.omk, self.tilt)
-        )
-        return replace(bands, knots=np.expm1(curve.basis.knots))
+def curve_expansion(draws: CurveDraws, label: str, z: ArrayLike | None) -> Expansion:
+    """The bands of these draws of a curve: at the redshifts `z`, or by default across its range."""
+    curve = draws.curve
+    z = np.linspace(curve.z_min, curve.z_max, GRID) if z is None else curve.checked(checked_redshifts(z))
+    return replace(Expansion.of(label, z, draws.history), knots=np.expm1(curve.basis.knots))
 
 
 def expansion(
@@ -150,9 +126,4 @@ def expansion(
         Mb, H0: The scale, whose own error is left out. The default is Mb = -19.253.
     """
     curve = as_curve(model)
-    return CurveDraws.alone(curve, curve.scale(Mb, H0)).expansion(f"{curve.label} alone", z)
-
-
-def magnitudes(values: Array, anchor: str, scale: Array) -> Array:
-    """The M_B of each draw, from its `anchor`, Mb or H0."""
-    return scale if anchor == "Mb" else absolute_magnitude(values[:, 0], scale)
+    return curve_expansion(CurveDraws.alone(curve, curve.scale(Mb, H0)), f"{curve.label} alone", z)

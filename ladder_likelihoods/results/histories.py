@@ -1,21 +1,20 @@
 """The expansion history that a run has measured: that of its curve, or that of its cosmology."""
 
+from contextlib import closing, suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ladder_likelihoods.adapter.internals import silence
+from ladder_likelihoods.adapter.logs import silence
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.bands import Band
-from ladder_likelihoods.components.likelihoods.distances import require_source
-from ladder_likelihoods.components.supernova_options import subsample_of
-from ladder_likelihoods.curve.geometry import magnitude_tilt
+from ladder_likelihoods.bands import Band, Rates
 from ladder_likelihoods.curve.kinematics import om_diagnostic
-from ladder_likelihoods.curve.reconstruction import load
-from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.results.expansion import DRAWS, GRID, CurveDraws, Expansion, checked_redshifts, magnitudes
+from ladder_likelihoods.declarations import Declares
+from ladder_likelihoods.errors import InputError, Problem, require_choice
+from ladder_likelihoods.results.expansion import GRID, Expansion, checked_redshifts, curve_expansion
 from ladder_likelihoods.results.posterior import Posterior
 
 _COSMOLOGY_Z_MAX = 2.5
@@ -25,59 +24,48 @@ _STEP = 1e-3  # in ln(1+z), for the slope of H
 
 
 def expansion_of(
-    posterior: Posterior, z: ArrayLike | None, source: str | None, label: str, problems: list[str]
+    posterior: Posterior, z: ArrayLike | None, source: str | None, label: str, problems: list[Problem]
 ) -> Expansion:
-    source = source or ("ladder" if posterior.record.options("LadderDistances") else "cosmology")
-    require_source(source)
-    found = curve_draws(posterior).expansion(label, z) if source == "ladder" else _cosmology(posterior, label, z)
-    return replace(found, problems=problems)
-
-
-def curve_draws(posterior: Posterior) -> CurveDraws:
-    """The modes that the run did not sample are drawn from their prior, since q(z) depends on them."""
-    options = posterior.record.options("LadderDistances")
-    if options is None:
-        raise InputError("The run has no LadderDistances, so it says nothing of a curve. Ask for its cosmology.")
-    if posterior.record.options("Emulator") and not posterior.record.emulated:
-        raise InputError("The run's emulator, which sets its curvature, cannot be read. Restore that file.")
-    curve = load(options["model"])
-    if options.get("checksum") not in (None, curve.checksum):
-        raise InputError(f"The model {options['model']} has changed since the run was made. Restore that file.")
-    packages = {"packages_path": posterior.record.packages_path}
-    curve = subsample_of({**options, **packages}, curve).curve
-    rows, anchor = posterior.draw_rows(DRAWS), options["anchor"]
-    unsampled = np.random.default_rng(1).standard_normal((curve.modes.shape[1], DRAWS))
-    amplitudes = [posterior.values(f"ladder_{index}", rows, draws) for index, draws in enumerate(unsampled)]
-    values = curve.values + np.transpose(amplitudes) @ curve.modes.T
-    # A cosmology may give the curve an H0 that the chains do not hold.
-    if "Mb_ladder" in posterior.varied:
-        Mb = posterior.values("Mb_ladder", rows)
+    """The bands of the run's curve, for the `source` 'ladder', or of its 'cosmology'. The default is any curve."""
+    source = source or ("ladder" if posterior.record.curve else "cosmology")
+    require_choice("source", source, ("ladder", "cosmology"))
+    if source == "ladder":
+        bands = curve_expansion(posterior.curve_draws(), label, z)
     else:
-        Mb = magnitudes(values, anchor, posterior.values(anchor, rows))
-    tilt = magnitude_tilt(*(posterior.values(name, rows, 0.0) for name in ("ddr_epsilon", "Mb_slope")))
-    return CurveDraws(curve, values, Mb, posterior.values("omk", rows, 0.0), tilt)
+        bands = _cosmology(posterior, label, z)
+    return replace(bands, problems=problems, rates=partial(_rates, posterior, source))
+
+
+def _rates(posterior: Posterior, source: str) -> list[Rates]:
+    """The measurements of H that were compared with this history."""
+    rates = []
+    for declaration in posterior.record.declarations:
+        with suppress(InputError):  # their file is gone or has changed, or the chains do not hold their r_d
+            if declaration.rates and declaration.source == source:
+                rates.append(declaration.rates(posterior))
+    return rates
 
 
 def _cosmology(posterior: Posterior, label: str, z: ArrayLike | None) -> Expansion:
     """The run's own theories, with no likelihood, are asked for H at each draw."""
-    record = posterior.record
-    if not record.cosmologies:
+    record, cosmologies = posterior.record, posterior.record.cosmologies
+    if not cosmologies:
         raise InputError("The run has no cosmology, such as Background, camb or classy, so it has no such history.")
     z = np.linspace(0, _COSMOLOGY_Z_MAX, GRID) if z is None else checked_redshifts(z)
     if z.min() < 0:
         raise InputError(f"Redshifts cannot be negative, as {z.min():g} is.")
-    ours = record.options("Background") or record.options("Emulator")
-    rows = posterior.draw_rows(_DRAWS if ours else _BOLTZMANN_DRAWS)
-    names = [name for options in record.cosmologies.values() for name in options["input_params"]]
-    inputs = {name: posterior.values(name, rows) for name in names}
+    are_ours = all(issubclass(entry.cls, Declares) for entry in cosmologies)
+    rows = posterior.draw_rows(_DRAWS if are_ours else _BOLTZMANN_DRAWS)
+    inputs = {name: posterior.values(name, rows) for entry in cosmologies for name in entry.options["input_params"]}
     ranges = {name: {"prior": [at.min(), at.max()]} if np.ptp(at) else at[0].item() for name, at in inputs.items()}
-    theories: Any = {name: options | {"output_params": []} for name, options in record.cosmologies.items()}
+    theories: dict[str, object] = {entry.name: entry.options | {"output_params": []} for entry in cosmologies}
     # Three points on one side give the slope even at z = 0.
     grid = np.expm1(np.log1p(z) + _STEP * np.arange(3)[:, None])
     wanted, places = np.unique(np.append(grid, 0), return_inverse=True)
     asker = {"external": lambda _self: 0.0, "requires": {"Hubble": {"z": wanted}}}
-    with silence(), record.build({"theory": theories, "likelihood": {"asker": asker}, "params": ranges}) as model:
-        points = np.transpose([inputs[name] for name in model.parameterization.sampled_params()]).reshape(len(rows), -1)
+    blocks = {"theory": theories, "likelihood": {"asker": asker}, "params": ranges}
+    with silence(), closing(record.build(blocks)) as model:
+        points = np.transpose([inputs[name] for name in model.sampled]).reshape(len(rows), -1)
         hubble = np.array([_hubble(model, point, wanted) for point in points])[:, places]
     near, middle, far = np.log(hubble[:, :-1]).reshape(len(rows), 3, -1).transpose(1, 0, 2)
     H, q = np.exp(near), (4 * middle - 3 * near - far) / (2 * _STEP) - 1
@@ -85,7 +73,7 @@ def _cosmology(posterior: Posterior, label: str, z: ArrayLike | None) -> Expansi
     return Expansion(label, z, {name: Band.of(draws) for name, draws in history.items()})
 
 
-def _hubble(model: Any, point: Array, z: Array) -> Array:
-    if not np.isfinite(model.loglike(point, return_derived=False)):
+def _hubble(model: ModelView, point: Array, z: Array) -> Array:
+    if not np.isfinite(model.log_likelihood(point)):
         raise InputError("The run's cosmology fails at one of its samples, at these redshifts. Ask for lower ones.")
     return model.provider.get_Hubble(z)

@@ -11,15 +11,18 @@ import pandas as pd
 from getdist import MCSamples
 from getdist.chains import WeightedSamples
 
-from ladder_likelihoods.adapter.internals import input_values, prior_pdf, silence
+from ladder_likelihoods.adapter.inputs import Info, input_values, prior_pdf
+from ladder_likelihoods.adapter.logs import silence
 from ladder_likelihoods.arrays import Array, Indices
+from ladder_likelihoods.curve.draws import CurveDraws
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.parameters import MODE, QUANTITIES, Quantity
+from ladder_likelihoods.moments import effective_sample_size, mean_and_sigma, weighted_covariance, weighted_mean
+from ladder_likelihoods.parameters import Meaning
 from ladder_likelihoods.results.chains import Chains
 from ladder_likelihoods.results.record import Record
 
+FEWEST_SAMPLES = 30  # for limits
 _BOOKKEEPING = re.compile(r"weight|chi2(__.*)?|minuslog(prior|post).*")
-_ANCHORS = {"H0": "H0_ladder", "Mb": "Mb_ladder"}
 
 
 def add_hubble_constant(values: Any, record: Record) -> Any:
@@ -44,69 +47,75 @@ def _range(entry: Mapping[str, Any]) -> tuple[Any, ...]:
 
 
 class Posterior:
+    """A run's samples, without burn-in. `table` has a column for each parameter, and the `weights` sum to 1."""
+
     def __init__(self, chains: Chains, record: Record):
         self.record, self._chains = record, chains
         self._tables = [add_hubble_constant(table.copy(), record) for table in chains.kept]
         self.table = pd.concat(self._tables, ignore_index=True)
         self.weights: Array = self.table["weight"].to_numpy() / self.table["weight"].sum()
 
+    @property
+    def params(self) -> dict[str, Info]:
+        return self.record.params
+
+    @property
+    def has_limits(self) -> bool:
+        return not self._chains.single_point and len(self.weights) >= FEWEST_SAMPLES
+
     @cached_property
     def varied(self) -> list[str]:
+        """The columns that differ from sample to sample."""
         return [name for name in self.table.columns[2:] if self.table[name].max() > self.table[name].min()]
 
     @cached_property
     def parameters(self) -> list[str]:
         """Without the modes and Cobaya's bookkeeping. H0 stands for H0_ladder where they are one."""
-        names = [name for name in self.table if not (MODE.fullmatch(name) or _BOOKKEEPING.fullmatch(name))]
+        names = [name for name in self.table if not (self.record.meaning(name).is_mode or _BOOKKEEPING.fullmatch(name))]
         if "H0" in self.record.params or self.record.cosmologies:
             return names
         return list(dict.fromkeys("H0" if name == "H0_ladder" else name for name in names))
 
     @cached_property
     def shown(self) -> list[str]:
+        """The parameters that a table lists by default."""
         return [name for name in self.parameters if name in self.varied]
 
     def column(self, name: str) -> str | None:
         """The column of a parameter that varies, whichever of its names is given."""
-        anchor = (self.record.options("LadderDistances") or {}).get("anchor")
-        others = [anchor] if anchor and name == _ANCHORS[anchor] else ["Mb_ladder"] if name == "Mb" else []
-        return next(
-            (each for each in [name, *self.record.names.among(self.varied, name), *others] if each in self.varied), None
-        )
+        candidates = [name, *self.record.names.among(self.varied, name)]
+        # The curve's anchor is also its own H0 or M_B, and its own M_B stands in for one that the run lacks.
+        if (curve := self.record.curve) and name == f"{curve.declaration.anchor}_ladder":
+            candidates.append(curve.declaration.anchor)
+        elif name == "Mb":
+            candidates.append("Mb_ladder")
+        return next((each for each in candidates if each in self.varied), None)
 
-    def quantity(self, name: str) -> Quantity:
-        """The label is the run's own, or else ours."""
-        known = QUANTITIES.get(self.record.names.standard(name), Quantity(unit=self._unit(name)))
+    def meaning(self, name: str) -> Meaning:
+        """That which was declared for the parameter, with the run's own label if it gives one."""
+        declared = self.record.meaning(name)
         latex = str(self.record.params.get(name, {}).get("latex") or "").strip().strip("$")
-        return known._replace(latex=latex or known.latex)
-
-    def _unit(self, name: str) -> str:
-        """Of a parameter that an option of a component names: a sound horizon, one bin's, or an offset."""
-        for options in (self.record.blocks("theory") | self.record.blocks("likelihood")).values():
-            horizon = options.get("sound_horizon")
-            in_bin = options.get("per_bin") and name.startswith(f"{horizon}_") and name in options["output_params"]
-            if name == horizon or in_bin:
-                return "Mpc"
-            if name in [f"offset_{each}" for each in options.get("offsets") or ()]:
-                return "mag"
-        return ""
+        return declared._replace(latex=latex or declared.latex)
 
     def draw_rows(self, size: int) -> Indices:
         """Equally weighted rows, and the same ones each time."""
         return np.random.default_rng(0).choice(len(self.weights), size, p=self.weights)
 
-    def values(self, name: str, rows: Indices, default: Array | float | None = None) -> Array:
-        """A parameter at these rows: sampled, derived, fixed or a function of others, under any of its names.
+    def values(self, name: str, rows: Indices | None = None, default: Array | float | None = None) -> Array:
+        """A parameter at these rows, or at all: sampled, derived, fixed or a function of others, under any name.
 
         The default serves only a run that does not have the parameter.
         """
         names, params = self.record.names, self.record.params
+        rows = np.arange(len(self.weights)) if rows is None else rows
         for key in names.among(names.extra_args, name):
             return np.full(len(rows), float(names.extra_args[key]))
         for key in sorted(names.among(params, name), key=lambda key: bool(params[key].get("drop"))):
             if key in self.table:
                 return self.table[key].to_numpy()[rows]
             return self._computed(key, rows)
+        if name in self.table:  # H0, where it stands for another
+            return self.table[name].to_numpy()[rows]
         if default is None:
             raise InputError(f"The chains do not hold {name}. Run again with it among the derived parameters.")
         return np.broadcast_to(default, rows.shape)
@@ -121,25 +130,41 @@ class Posterior:
             raise InputError(f"{name} is a function that cannot be read back. Run again without its `derived: false`.")
         return np.array([inputs[name] for inputs in input_values(self.record.params, points)])[inverse]
 
-    def moments(self, values: Array) -> tuple[float, float]:
-        mean = float(self.weights @ values)
-        return mean, float(np.sqrt(self.weights @ (values - mean) ** 2))
+    def curve_draws(self) -> CurveDraws:
+        """Equally weighted draws of the run's curve."""
+        curve = self.record.curve
+        if curve is None or curve.declaration.curve_draws is None:
+            raise InputError("The run has no LadderDistances, so it says nothing of a curve. Ask for its cosmology.")
+        for declaration in self.record.declarations:
+            if declaration.unreadable:
+                raise InputError(f"{declaration.unreadable} It sets the curvature. Restore that file.")
+        return curve.declaration.curve_draws(self)
+
+    def moments(self, column: str) -> tuple[float, float]:
+        """The mean and standard deviation of a column."""
+        mean, sigma = mean_and_sigma(self.table[column].to_numpy(), self.weights)
+        return float(mean), float(sigma)
+
+    @cached_property
+    def points(self) -> Array:
+        """The sampled parameters, with a row for each sample."""
+        return self.table[self.record.sampled].to_numpy()
 
     @cached_property
     def covariance(self) -> Array:
         """Of the sampled parameters."""
-        return np.atleast_2d(np.cov(self.table[self.record.sampled].T, aweights=self.weights, bias=True))
+        return weighted_covariance(self.points, self.weights)
 
     @cached_property
     def effective_samples(self) -> float:
         """For the parameter that has fewest, allowing for uneven weights and for the correlation along a chain."""
         columns = [name for name in self.shown if name in self.record.sampled]
-        values, even = self.table[columns].to_numpy(), 1 / float(self.weights @ self.weights)
+        values, kish = self.table[columns].to_numpy(), effective_sample_size(self.weights)
         if self._chains.sampler == "mcmc":
             chain = WeightedSamples(samples=values, weights=self.weights, min_weight_ratio=-1)
-            return min([even, *map(chain.getEffectiveSamples, range(len(columns)))])
-        squares = (values - self.weights @ values) ** 2
-        return min([even, *(self.weights @ squares / (self.weights**2 @ squares)).tolist()])
+            return min([kish, *map(chain.getEffectiveSamples, range(len(columns)))])
+        squares = (values - weighted_mean(values, self.weights)) ** 2
+        return min([kish, *(self.weights @ squares / (self.weights**2 @ squares)).tolist()])
 
     def getdist(self, columns: Mapping[str, str], label: str) -> Any:
         """GetDist's samples of these columns, each under the name that is its key."""
@@ -150,7 +175,7 @@ class Posterior:
                 weights=[table["weight"].to_numpy() for table in self._tables],
                 loglikes=[table["minuslogpost"].to_numpy() for table in self._tables],
                 names=[name + "*" * ("prior" not in entry) for name, entry in entries.items()],
-                labels=[self.quantity(name).latex or name.replace("_", r"\_") for name in columns.values()],
+                labels=[self.meaning(name).latex or name.replace("_", r"\_") for name in columns.values()],
                 ranges={name: _range(entry) for name, entry in entries.items()},
                 renames={name: entry.get("renames") or [] for name, entry in entries.items()},
                 sampler="mcmc" if self._chains.sampler == "mcmc" else "uncorrelated",

@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import PchipInterpolator
 
-from ladder_likelihoods.adapter.internals import silence
+from ladder_likelihoods.adapter.logs import silence
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import Array, finite_array
-from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.inference.evaluation import rows_at
+from ladder_likelihoods.errors import InputError, Problem
 from ladder_likelihoods.inference.minimize import best_fit
+from ladder_likelihoods.moments import weighted_covariance
 from ladder_likelihoods.results.posterior import Posterior
 from ladder_likelihoods.text_tables import TextTable
 
@@ -32,7 +32,7 @@ class Profile:
     values: Array
     delta_chi2: Array
     best: float
-    problems: list[str]
+    problems: list[Problem]
 
     def __repr__(self) -> str:
         rows = [[f"{value:.6g}", f"{rise:.3f}"] for value, rise in zip(self.values, self.delta_chi2, strict=True)]
@@ -54,53 +54,61 @@ class Profile:
 
 
 def profile_of(
-    posterior: Posterior, name: str, column: str, best: dict[str, float], values: ArrayLike | None, problems: list[str]
+    posterior: Posterior,
+    name: str,
+    column: str,
+    best: dict[str, float],
+    values: ArrayLike | None,
+    problems: list[Problem],
 ) -> Profile:
-    """Each search starts from the end of the last, working outwards from the best fit."""
+    """The profile of the parameter `name`, whose samples are in `column`, above the `best` fit.
+
+    Each search starts from the end of the last, working outwards from the best fit.
+    """
     record, model = posterior.record, posterior.record.model()
-    sigma = posterior.moments(posterior.table[column].to_numpy())[1]
+    sigma = posterior.moments(column)[1]
     if values is None:
-        low, high = (
-            model.prior.bounds()[record.sampled.index(column)] if column in record.sampled else (-np.inf, np.inf)
-        )
+        low, high = model.bounds()[record.sampled.index(column)] if column in record.sampled else (-np.inf, np.inf)
         values = np.linspace(max(low, best[column] - _REACH * sigma), min(high, best[column] + _REACH * sigma), _POINTS)
     wanted = np.unique(finite_array(values, "values"))
     if not 0 < len(wanted) <= _MOST_POINTS:
         raise InputError(f"A profile takes from 1 to {_MOST_POINTS} values, not {len(wanted)}.")
     peak, rises, unverified = np.array([best[each] for each in record.sampled]), np.full(len(wanted), np.inf), []
     with silence():
-        search = _Search(posterior, model, column, sigma)
+        search = _ConstrainedSearch(posterior, model, column, sigma)
         for side in (np.flatnonzero(wanted >= best[column]), np.flatnonzero(wanted < best[column])[::-1]):
             point, at = peak, best[column]
             for index in side:
                 if (found := search.at(wanted[index], point, at)) is not None:
                     (point, verified), at = found, wanted[index]
-                    rises[index] = 2 * (model.logpost(peak) - model.logpost(point))
+                    rises[index] = 2 * (model.log_posterior(peak) - model.log_posterior(point))
                     unverified += [] if verified else [f"{at:.6g}"]
+    problems = list(problems)
     if unverified:
-        problems = [
-            *problems,
-            f"The profile may be too high at {', '.join(unverified)}, where no minimum was verified.",
-        ]
+        sentence = f"The profile may be too high at {', '.join(unverified)}, where no minimum was verified."
+        problems.append(Problem("profile_not_verified", sentence))
     if rises.min() < -0.1:
-        problems = [*problems, f"The profile is {-rises.min():.1f} below the best fit, which is only a local one."]
+        sentence = f"The profile is {-rises.min():.1f} below the best fit, which is only a local one."
+        problems.append(Problem("best_fit_not_verified", sentence))
     return Profile(name, wanted, rises, best[column], problems)
 
 
-class _Search:
-    def __init__(self, posterior: Posterior, model: Any, column: str, sigma: float):
+class _ConstrainedSearch:
+    """For the peak of the posterior with one parameter, whose error is `sigma`, held at a value."""
+
+    def __init__(self, posterior: Posterior, model: ModelView, column: str, sigma: float):
         self._model, self._column, self._sigma = model, column, sigma
         self._sampled, self._covariance = posterior.record.sampled, posterior.covariance
-        joint = np.cov(posterior.table[[*self._sampled, column]].T, aweights=posterior.weights, bias=True)
+        joint = weighted_covariance(posterior.table[[*self._sampled, column]].to_numpy(), posterior.weights)
         self._trend = joint[-1, :-1] / joint[-1, -1]  # of each sampled parameter with this one
 
     def at(self, value: float, point: Array, before: float) -> tuple[Array, bool] | None:
         """The best point at this value, and whether that is verified. `point` was the best at the value `before`."""
         model, column = self._model, self._column
         held = np.array(self._sampled) == column
-        guesses = (np.clip(point + (value - before) * self._trend, *model.prior.bounds().T), point)
+        guesses = (np.clip(point + (value - before) * self._trend, *model.bounds().T), point)
         allowed = (
-            guess for guess in (np.where(held, value, each) for each in guesses) if model.logpost(guess) > -np.inf
+            guess for guess in (np.where(held, value, each) for each in guesses) if model.log_posterior(guess) > -np.inf
         )
         if (start := next(allowed, None)) is None:
             return None
@@ -114,18 +122,17 @@ class _Search:
     def _tethered(self, value: float, start: Array) -> tuple[Array, bool] | None:
         """A stiff spring holds a derived parameter, and its far end is moved until the parameter has the value."""
         model, anchor, width = self._model, value, _TETHER * self._sigma
-        derived = list(model.parameterization.derived_params())
-        index = derived.index(self._column) - len(derived)
+        index = model.terms + model.derived.index(self._column)
         covariance = self._covariance - np.outer(self._trend, self._trend) * (self._sigma**2 - width**2)
 
         def evaluate(points: Array) -> Array:
-            rows = rows_at(model, points)
+            rows = model.rows_at(points)
             rows[:, 0] -= 0.5 * ((rows[:, index] - anchor) / width) ** 2
             return rows
 
         for _ in range(5):
             peak = best_fit(model, start, covariance, evaluate=evaluate)
-            start, short = peak.point, value - rows_at(model, peak.point[None])[0, index]
+            start, short = peak.point, value - model.row_at(peak.point)[index]
             if abs(short) < 2e-3 * self._sigma:
                 return peak.point, peak.verified
             anchor += short

@@ -3,7 +3,7 @@
 import math
 import weakref
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,35 +11,35 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ladder_likelihoods.adapter.internals import silence
+from ladder_likelihoods.adapter.logs import silence
 from ladder_likelihoods.emulator.verdict import Verdict
-from ladder_likelihoods.errors import InputError, unknown
-from ladder_likelihoods.files import PathLike, file_checksum
-from ladder_likelihoods.inference.evaluation import AcrossCores
-from ladder_likelihoods.inference.posterior import solve
+from ladder_likelihoods.errors import InputError, Problem, unknown
+from ladder_likelihoods.files import PathLike
+from ladder_likelihoods.inference.pool import Pool
+from ladder_likelihoods.inference.posterior import PosteriorSearch
+from ladder_likelihoods.inference.shared_model import SharedModel
+from ladder_likelihoods.inference.solve import Goal
 from ladder_likelihoods.results import problems as checks
 from ladder_likelihoods.results import result_file
 from ladder_likelihoods.results.chains import Chains
 from ladder_likelihoods.results.edges import Edge, pressed_edges
 from ladder_likelihoods.results.expansion import Expansion
-from ladder_likelihoods.results.fit import BEST_FIT, BEST_SAMPLE, POINT, UNVERIFIED, Fit, Term, fit_of
+from ladder_likelihoods.results.fit import At, Fit, best_sample, fit_at, fit_in_chain, searched_fit
 from ladder_likelihoods.results.histories import expansion_of
-from ladder_likelihoods.results.limits import Limit, Limits, limit_of
+from ladder_likelihoods.results.limits import Limit, limit_of
+from ladder_likelihoods.results.limits_table import Limits
 from ladder_likelihoods.results.notes import Agreement, bin_agreement, notes_on
-from ladder_likelihoods.results.posterior import Posterior
-from ladder_likelihoods.results.problems import FEWEST_SAMPLES, Problem
+from ladder_likelihoods.results.posterior import FEWEST_SAMPLES, Posterior
 from ladder_likelihoods.results.profile import Profile, profile_of
-from ladder_likelihoods.results.rates import with_rates
 from ladder_likelihoods.results.record import Record
-from ladder_likelihoods.results.root import Root, find_root
+from ladder_likelihoods.results.result_file import SavedSummary
+from ladder_likelihoods.run_files import Root, find_root
 from ladder_likelihoods.text_tables import TextTable, with_error
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# A summary may spend this long on the best fit, or this share of the time that the sampling took.
-_SECONDS, _SHARE = 10.0, 0.04
-_EVIDENCE, _EVIDENCE_SAMPLES = ("log_evidence", "log_evidence_error"), 1000
+_FOR_EVIDENCE = Goal(1000)
 
 
 class Result:
@@ -54,11 +54,20 @@ class Result:
         evaluations: How many times the sampler computed the posterior, or None if that was not recorded.
     """
 
-    def __init__(self, name: str, record: Record, chains: Chains, root: Root | None, seconds: float = 0.0):
+    def __init__(
+        self,
+        name: str,
+        record: Record,
+        chains: Chains,
+        root: Root | None,
+        saved: SavedSummary | None = None,
+        is_reproduced: bool = False,
+    ):
+        """`is_reproduced` says that the record's model has just made these chains, or been tested against them."""
         self.name, self.record, self.chains, self.files = name, record, chains, root
         self.root = None if root is None else Path(str(root))
-        self.evaluations = chains.evaluations
-        self._seconds = max(_SECONDS, _SHARE * seconds)
+        self.evaluations = saved.evaluations if saved else chains.evaluations
+        self._saved, self._is_reproduced = saved, is_reproduced
         self._limits: dict[str, Limit] = {}
         weakref.finalize(self, record.close)
 
@@ -81,34 +90,34 @@ class Result:
             A table: `limits["rdrag"].mean`, `print(limits)`, `limits.to_latex(path)`, `limits.to_csv(path)` or
             `limits.to_frame()`. Each form of it carries the run's problems.
         """
-        self._require_samples(FEWEST_SAMPLES)
+        self.require_limits()
         posterior, columns = self.posterior, self.columns(params)
-        spread = self.chains.state.get("Rminus1_last")
+        r_minus_1 = self.chains.convergence.r_minus_1
         burn_in = f" after {self.chains.burn_in:.0%} burn-in" if self.chains.burn_in else ""
         worth = f", worth {posterior.effective_samples:.0f} independent ones"
         return Limits(
             title=f"{self.name}: {len(posterior.weights)} samples{burn_in}{worth}",
             rows={name: self._limit(column) for name, column in columns.items()},
-            labels={name: posterior.quantity(column).latex for name, column in columns.items()},
+            labels={name: posterior.meaning(column).latex for name, column in columns.items()},
             problems=self.problems,
-            footnote="" if spread is None or math.isinf(spread) else f"R-1 = {spread:.4f}",
+            footnote="" if r_minus_1 is None else f"R-1 = {r_minus_1:.4f}",
             notes=self.notes,
         )
 
     @property
-    def problems(self) -> list[str]:
-        """A sentence for each reason not to quote the run as it stands. It is empty if there is none."""
-        return [problem.sentence for problem in self._problems]
+    def problems(self) -> list[Problem]:
+        """A sentence, with a short `code`, for each reason not to quote the run. It is empty if there is none."""
+        return list(self._problems)
 
     @property
     def notes(self) -> list[str]:
         """A sentence for each thing to state beside the limits: the lenses' mass sheet, or `bin_agreement`."""
-        return list(notes_on(self.posterior, self.has_limits))
+        return notes_on(self.posterior)
 
     @property
     def bin_agreement(self) -> Agreement | None:
         """With BAO's option `per_bin`, the `chi2`, `dof` and `p` of one r_d for all the bins. Otherwise None."""
-        self._require_samples(FEWEST_SAMPLES)
+        self.require_limits()
         return bin_agreement(self.posterior)
 
     @property
@@ -119,13 +128,12 @@ class Result:
         are what the fit costs the supernovae. With a Boltzmann code, the first use may take many minutes.
 
         Raises:
-            InputError: The run's model cannot be built again, so only its best sample is known.
+            InputError: The run's model cannot be built again, or has changed, so only its best sample is known.
         """
-        if self.fit.at == BEST_SAMPLE:
-            self.fit = fit_of(self.posterior, BEST_SAMPLE, math.inf)
+        if self.fit.at is At.BEST_SAMPLE:
+            self._require_model("The best fit")
+            self.fit = searched_fit(self.posterior)
             vars(self).pop("_problems", None)
-        if self.fit.at == BEST_SAMPLE:
-            raise InputError(f"The best fit of {self.name} cannot be found from its model: {self.fit.fault}")
         return self.fit.point | {"chi2": self.fit.chi2}
 
     @property
@@ -135,23 +143,23 @@ class Result:
         Most likelihoods leave out a constant, so compare only runs on the same data. For a run by another sampler
         than Adaptive, the first use runs Adaptive. It is NaN if that did not converge.
         """
-        return self._evidence["log_evidence"]
+        return self._evidence[0]
 
     @property
     def log_evidence_error(self) -> float:
         """The standard error of `log_evidence`."""
-        return self._evidence["log_evidence_error"]
+        return self._evidence[1]
 
     @property
     def theory_calls(self) -> int | None:
         """How many times Adaptive computed the run's slowest theory, its test included. None for another sampler."""
-        return self.chains.findings.get("theory_calls", self.chains.findings.get("evaluations"))
+        findings = self.chains.findings
+        return (findings.theory_calls or findings.evaluations) if findings else None
 
     @property
     def emulator_test(self) -> Verdict | None:
         """If Adaptive emulated the theory: the `rms` error of chi-squared, and the `shifts` of the means in sigma."""
-        test = self.chains.findings.get("test")
-        return Verdict(**test) if test else None
+        return self.chains.findings.test if self.chains.findings else None
 
     def profile(self, name: str, values: ArrayLike | None = None) -> Profile:
         """The profile likelihood of a sampled or derived parameter. Gaussian priors count as data, as in `best_fit`.
@@ -163,7 +171,8 @@ class Result:
         Returns:
             The profile: its `values` and `delta_chi2`, and `interval(sigmas)`, where chi-squared rises by sigmas^2.
         """
-        self._require_samples(FEWEST_SAMPLES)
+        self.require_limits()
+        self._require_model("A profile")
         column, best = self.columns([name])[name], self.best_fit
         if column not in self.record.params:  # H0, which stands for another
             if "H0_ladder" not in self.record.params or self.record.cosmologies:
@@ -182,8 +191,8 @@ class Result:
             The bands: `bands["H"].median`, `print(bands)`, `bands.to_csv(path)` or `bands.to_frame()`.
             `bands.figure(*others, labels=...)` draws them, with those of any other runs.
         """
-        self._require_samples(FEWEST_SAMPLES)
-        return with_rates(expansion_of(self.posterior, z, source, self.name, self.marks), self.posterior)
+        self.require_limits()
+        return expansion_of(self.posterior, z, source, self.name, self.marks)
 
     def triangle(
         self, *others: "Result", params: Sequence[str] | None = None, labels: Sequence[str] | None = None
@@ -207,8 +216,8 @@ class Result:
         """
         from ladder_likelihoods.results.figures import figures_of
 
-        self._require_samples(FEWEST_SAMPLES)
-        return figures_of(self, label)
+        self.require_limits()
+        return figures_of(self, self.name if label is None else label)
 
     def summary(self, params: Sequence[str] | None = None) -> str:
         """The limits, or the one point of a minimum, and chi-squared for each likelihood. `verdict` has the rest."""
@@ -232,25 +241,55 @@ class Result:
         return Posterior(self.chains, self.record)
 
     @cached_property
+    def fault(self) -> Problem | None:
+        """Why the run's model, as it is today, cannot speak for these samples. None if it can."""
+        return checks.model_fault(self.record, self.chains, self._is_reproduced)
+
+    @cached_property
     def fit(self) -> Fit:
-        """The best fit; or the best sample, if the model is too slow for a summary to wait for."""
-        at = BEST_SAMPLE
-        if self.chains.sampler == "evaluate":
-            at = POINT
-        elif self.chains.sampler == "minimize" and "converged" in self.chains.state:
-            at = BEST_FIT if self.chains.state["converged"] else UNVERIFIED
-        return fit_of(
-            self.posterior, at, self._seconds, self.chains.state.get("loose", ()), self.chains.findings.get("best_fit")
-        )
+        """The best fit; or the best sample, if the model is too slow for a summary to wait for, or has a fault."""
+        chains, posterior, findings = self.chains, self.posterior, self.chains.findings
+        if self._saved and (self._rests_on_summary or (not self.fault and self._saved.fit.at is not At.BEST_SAMPLE)):
+            return self._saved.fit
+        if self.fault:
+            return fit_in_chain(posterior, At.POINT if chains.sampler == "evaluate" else At.BEST_SAMPLE)
+        if chains.sampler == "evaluate":
+            return fit_at(self.record, best_sample(posterior), At.POINT)
+        if chains.sampler == "minimize" and chains.convergence.converged is not None:
+            at = At.BEST_FIT if chains.convergence.converged else At.UNVERIFIED
+            return fit_at(self.record, best_sample(posterior), at, chains.convergence.loose)
+        if findings and findings.best_fit:
+            return fit_at(self.record, np.array([findings.best_fit[name] for name in self.record.sampled]), At.BEST_FIT)
+        if chains.was_emulated or self.record.model().is_slow:
+            return fit_at(self.record, best_sample(posterior), At.BEST_SAMPLE)
+        return searched_fit(posterior)
 
     @property
     def has_limits(self) -> bool:
-        return not self.chains.single_point and len(self.posterior.weights) >= FEWEST_SAMPLES
+        return self.posterior.has_limits
+
+    def require_limits(self) -> None:
+        """Refuse a run that has no samples, or too few."""
+        self._require_samples(FEWEST_SAMPLES)
 
     @property
-    def marks(self) -> list[str]:
+    def marks(self) -> list[Problem]:
         """The problems in a few words each."""
-        return [problem.mark for problem in self._problems]
+        return [problem.reworded(problem.mark) for problem in self._problems]
+
+    def as_of_now(self) -> "Result":
+        """The same run, with its model built again from today's code and files, if this one's may be older.
+
+        Our own likelihoods have checksums, by which they say for themselves whether their data are the same.
+        """
+        if not self.record.has_model or self.fault:
+            return self
+        model = self.record.model()
+        if not model.external_priors and all(like.is_ours for like in model.likelihoods):
+            return self
+        record = Record(self.record.info, self.record.folder)
+        again = Result(self.name, record, self.chains, self.files, SavedSummary(self.evaluations, self.fit, None))
+        return again if again.fault and again.fault.code != checks.NOT_CHECKED else self
 
     def columns(self, params: Sequence[str] | None) -> dict[str, str]:
         """The column of each of these parameters, or of each that is shown by default."""
@@ -264,32 +303,34 @@ class Result:
     def write_summary(self) -> None:
         """ROOT.result.json, for the run that has just claimed that root."""
         assert self.files is not None
-        limits = {name: limit._asdict() for name, limit in self.limits().items()} if self.has_limits else {}
-        content = {
+        log_evidence, error = self._evidence if self.chains.findings else (None, None)
+        entries = {
             "name": self.name,
-            "problems": self.problems,
-            "limits": limits,
-            "fit": asdict(self.fit) | {"chi2": self.fit.chi2, "terms": [term._asdict() for term in self.fit.terms]},
-            **(self._evidence if self.chains.findings else dict.fromkeys(_EVIDENCE)),
+            "limits": {name: limit._asdict() for name, limit in self.limits().items()} if self.has_limits else {},
+            "log_evidence": log_evidence,
+            "log_evidence_error": error,
             "evaluations": self.evaluations,
             "theory_calls": self.theory_calls,
-            "emulator_test": self.chains.findings.get("test"),
-            "checksum": _checksum(self.files, self.chains),
+            "emulator_test": self.emulator_test and self.emulator_test.plain(),
         }
-        result_file.write(self.summary_file, content)
+        result_file.write_summary(self.files, self.chains.sampler == "minimize", self.problems, self.fit, entries)
 
     @property
-    def summary_file(self) -> Path:
-        assert self.files is not None
-        return result_file.path_of(self.files, self.chains.sampler == "minimize")
+    def _rests_on_summary(self) -> bool:
+        """Whether the model cannot be built here, as on another machine, and what the run saved must speak for it."""
+        return bool(self._saved and self.fault and self.fault.code == checks.NOT_CHECKED)
+
+    def _require_model(self, wanted: str) -> None:
+        if self.fault:
+            raise InputError(f"{wanted} of {self.name} cannot be found from its model. {self.fault}")
 
     @cached_property
-    def _evidence(self) -> dict[str, float]:
-        findings = self.chains.findings
-        if not findings:
-            with silence(), AcrossCores(model := self.record.model()) as evaluate:
-                findings = solve(model, evaluate, _EVIDENCE_SAMPLES, np.random.default_rng(0)).findings
-        return {name: math.nan if findings["failure"] else findings[name] for name in _EVIDENCE}
+    def _evidence(self) -> tuple[float, float]:
+        if self.chains.findings:
+            return self.chains.findings.evidence
+        self._require_model("The evidence")
+        with silence(), Pool() as pool, SharedModel(self.record.model(), pool) as shared:
+            return PosteriorSearch(_FOR_EVIDENCE, entropy=0).run(shared).findings.evidence
 
     @cached_property
     def _edges(self) -> list[Edge]:
@@ -297,15 +338,20 @@ class Result:
 
     @cached_property
     def _problems(self) -> list[Problem]:
+        # Without the components' classes, nothing says which parameters are nuisances, or what to check.
+        if self._saved and self._saved.problems is not None and self._rests_on_summary:
+            return self._saved.problems
         posterior = self.posterior
-        found = [] if self.chains.single_point else list(checks.convergence_problems(self.chains, posterior))
-        found += checks.fit_problems(self.fit, converged=not found)
+        unconverged = None if self.chains.single_point else checks.convergence_problem(self.chains, posterior)
+        found = list(filter(None, [unconverged, None if self._rests_on_summary else self.fault]))
+        found += checks.fit_problems(self.fit, converged=not unconverged)
         if self.has_limits:
-            limits = {name: self._limit(name) for name in posterior.shown}
-            found += checks.edge_problems(posterior, self._edges, limits)
+            found += checks.edge_problems(
+                self.record, self._edges, {name: self._limit(name) for name in posterior.shown}
+            )
         elif self.chains.sampler == "minimize":
             found += checks.point_problems(posterior, self.fit)
-        return [*found, *checks.model_problems(self.record)]
+        return [*found, *checks.input_problems(self.record)]
 
     def _limit(self, column: str) -> Limit:
         if column not in self._limits:
@@ -314,7 +360,7 @@ class Result:
 
     def _point_table(self) -> str:
         names = [name for name in self.posterior.parameters if math.isfinite(self.fit.point.get(name, math.nan))]
-        rows = [[name, f"{self.fit.point[name]:.6g}", self.posterior.quantity(name).unit] for name in names]
+        rows = [[name, f"{self.fit.point[name]:.6g}", self.posterior.meaning(name).unit] for name in names]
         return TextTable(f"{self.name}: {self.fit.at}", ["parameter", "value", "unit"], rows).text()
 
     def _require_samples(self, fewest: int) -> None:
@@ -347,28 +393,19 @@ def load_run(chain: PathLike, burn_in: float | None = None) -> Result:
     minimum = not root.has_chains or any(
         word in Path(chain).name[len(root.prefix) :] for word in (".minim", ".bestfit")
     )
+    return read_run(root, minimum and root.has_minimum, burn_in)
+
+
+def read_run(root: Root, minimum: bool, burn_in: float | None = None, reproducing: Record | None = None) -> Result:
+    """The chains at a root, or the minimum there. `reproducing` is a record whose model has been tested on them."""
     try:
-        record = Record.at(root, minimum and root.has_minimum)
-        chains = Chains.at(root, record)
-        chains = chains if burn_in is None else replace(chains, burn_in=burn_in)
-        result = Result(root.name, record, chains, root)
+        record = reproducing or Record.at(root, minimum)
+        chains, saved = Chains.at(root, record), result_file.saved_summary(root, minimum)
+        if burn_in is not None:
+            chains, saved = replace(chains, burn_in=burn_in), saved and saved._replace(problems=None)
+        result = Result(root.name, record, chains, root, saved, is_reproduced=reproducing is not None)
         if missing := set(record.sampled) - set(result.posterior.table):
             raise ValueError(f"they lack {', '.join(missing)}")
     except Exception as error:  # a damaged file can be met in many ways
         raise InputError(f"Cannot read the chains at {root} ({error}). They are damaged, or too short.") from None
-    saved = result_file.read(result.summary_file)
-    if saved.get("checksum") == _checksum(root, chains):
-        result.evaluations = saved["evaluations"]
-        result.fit = _saved_fit(saved["fit"])
     return result
-
-
-def _checksum(root: Root, chains: Chains) -> str:
-    return file_checksum(*(root.minima() if chains.sampler == "minimize" else root.chains()))
-
-
-def _saved_fit(saved: dict[str, Any]) -> Fit:
-    point = {name: math.nan if value is None else value for name, value in saved["point"].items()}
-    return Fit(
-        saved["at"], point, [Term(**term) for term in saved["terms"]], saved["p"], saved["fault"], saved["loose"]
-    )

@@ -6,7 +6,7 @@ from pathlib import Path
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import require_not_input
 from ladder_likelihoods.results import result_file
-from ladder_likelihoods.results.root import MINIMA, RECORDS, SAMPLER_STATE, Root
+from ladder_likelihoods.run_files import MINIMA, RECORDS, SAMPLER_STATE, Root
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Claim:
 def claim_for_chains(root: Root, processes: int, force: bool, resume: bool) -> Claim:
     """The caller holds the lock."""
     chains = root.chains()
-    begun = bool(chains) or root.has_journal
+    begun = root.is_begun
     if begun and not (force or resume):
         raise InputError(
             f"{root} already has chains. Add --resume to continue them or --force to replace them, "

@@ -1,6 +1,5 @@
 """A run's input: from a name, a file or a dict, with the user's changes."""
 
-import os
 from collections.abc import Iterator, Mapping
 from numbers import Real
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Any
 from cobaya.yaml import InputSyntaxError, yaml_load, yaml_load_file
 
 from ladder_likelihoods import COMPONENTS
-from ladder_likelihoods.adapter.internals import TOP_LEVEL_KEYS, Info, copy_of
+from ladder_likelihoods.adapter.inputs import KINDS, TOP_LEVEL_KEYS, Info, copy_of, find_class
+from ladder_likelihoods.declarations import Declares
 from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.files import PathLike, as_input, locate, read_text, shipped
 
@@ -51,21 +51,21 @@ def read_input(source: PathLike | Mapping[str, Any], *changes: Mapping[str, Any]
         if not isinstance(each, Mapping):
             raise InputError(f"changes must be a dict, such as {{'likelihood.BAO.data': 'desi_dr1'}}, not {each!r}.")
         for key, value in each.items():
-            _change(info, key, copy_of(value))
+            make_change(info, key, copy_of(value))
     for key in info:
         require_choice("top-level key", key, TOP_LEVEL_KEYS)
     if info.get("post"):
         raise InputError(f"{origin} has a `post` block. Give it to cobaya-run, and then its chains to `ladder plot`.")
     if not isinstance(info.get("likelihood"), dict) or not info["likelihood"]:
         raise InputError(f"{origin} has no `likelihood` block. See the shipped runs for the form of one.")
-    named_files(info)
+    _protect_named_files(info)
     return name, info
 
 
-def named_files(info: Info) -> list[Path]:
-    """The files that the input names. From now on they count as inputs, which nothing replaces."""
-    texts = _texts({key: value for key, value in info.items() if key not in ("output", "debug")})
-    return [path for path in map(as_input, texts) if os.path.isfile(path)]  # noqa: PTH113 (a long text is no error)
+def _protect_named_files(info: Info) -> None:
+    """From now on the files that the input names count as inputs, which nothing replaces."""
+    for text in _texts({key: value for key, value in info.items() if key not in ("output", "debug")}):
+        as_input(text)
 
 
 def as_begun(info: Info, begun: Info, whole: bool) -> Info:
@@ -92,16 +92,24 @@ def choose_sampler(info: Info, sampler: str | None) -> str:
     name = ADAPTIVE if str(name).lower() == "adaptive" else name
     if name is None:
         raise InputError("The run has no `sampler` block. Add one, or give --sampler adaptive.")
-    ours = all(
-        str(each).startswith("ladder_likelihoods.") for each in [*info["likelihood"], *(info.get("theory") or ())]
-    )
-    options = given.get(name, _FAST_MCMC if name == "mcmc" and ours else None)
+    options = given.get(name, _FAST_MCMC if name == "mcmc" and _are_all_ours(info) else None)
     info["sampler"] = {name: dict(options or {})}
     return name
 
 
-def _change(info: Info, key: str, value: Any) -> None:
-    path = _path(info, key)
+def _are_all_ours(info: Info) -> bool:
+    """Whether every theory and likelihood is one of our classes, or extends one."""
+    for kind in KINDS:
+        for name, options in (info.get(kind) or {}).items():
+            cls = find_class(name, kind, options if isinstance(options, dict) else {"external": options})
+            if cls is None or not issubclass(cls, Declares):
+                return False
+    return True
+
+
+def make_change(info: Info, key: str, value: Any) -> None:
+    """Set a dotted key of the input. None removes a whole component, parameter or prior."""
+    path = key_path(info, key)
     block = info
     for depth, part in enumerate(path[:-1]):
         if depth == 1 and path[0] in ("theory", "likelihood") and part not in block:
@@ -116,14 +124,14 @@ def _change(info: Info, key: str, value: Any) -> None:
             raise InputError(f"null removes {key}, but the run has none. To add it with its defaults, give {{}}.")
         del block[path[1]]
     elif path[0] in ("theory", "likelihood") and len(path) == 1 and isinstance(value, Mapping):
-        block[path[0]] = {_full(name): options for name, options in value.items()}
+        block[path[0]] = {full_name(name): options for name, options in value.items()}
     else:
         block[path[-1]] = value
     if path[0] == "params" and len(path) > 2:
         _reconcile(info["params"][path[1]], path[2])
 
 
-def _path(info: Info, key: str) -> list[str]:
+def key_path(info: Info, key: str) -> list[str]:
     """The key, split at its dots, except those inside the name of a component."""
     block, _, rest = str(key).partition(".")
     if block not in ("theory", "likelihood", "sampler") or not rest:
@@ -131,10 +139,10 @@ def _path(info: Info, key: str) -> list[str]:
     parts = rest.split(".")
     present = info.get(block) or {}
     for length in range(len(parts), 0, -1):
-        if (name := ".".join(parts[:length])) in present or _full(name) in present:
-            return [block, name if name in present else _full(name), *parts[length:]]
+        if (name := ".".join(parts[:length])) in present or full_name(name) in present:
+            return [block, name if name in present else full_name(name), *parts[length:]]
     ours = parts[1:] if parts[0] == "ladder_likelihoods" and parts[1:] else parts
-    return [block, _full(ours[0]), *ours[1:]] if _full(ours[0]) != ours[0] else [block, rest]
+    return [block, full_name(ours[0]), *ours[1:]] if full_name(ours[0]) != ours[0] else [block, rest]
 
 
 def _reconcile(entry: Info, changed: str) -> None:
@@ -151,7 +159,8 @@ def _reconcile(entry: Info, changed: str) -> None:
             entry["ref"] = ref if min(bounds) < start < max(bounds) else None
 
 
-def _full(name: str) -> str:
+def full_name(name: str) -> str:
+    """One of our components under the name that Cobaya knows it by. Any other name stays as it is."""
     return f"ladder_likelihoods.{name}" if name in (*COMPONENTS, "Adaptive") else name
 
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from cobaya import mpi
 from cobaya.log import logger_setup
 from tqdm import tqdm
 
-from ladder_likelihoods.adapter.internals import progress_of
+from ladder_likelihoods.adapter.processes import is_first_process
+from ladder_likelihoods.adapter.samplers import Driver
 
 # Cobaya's warnings that only repeat the input, or that concern what the Result takes care of.
 _ROUTINE = re.compile(
@@ -34,11 +34,6 @@ class _Warnings(logging.Handler):
             self.errors.append(message)
         elif not _ROUTINE.match(message):
             tqdm.write(f"[{record.name}] {message}", nolock=True)  # a worker that is killed would leak the lock
-
-
-def is_first_process() -> bool:
-    """Under MPI, only the first process prints and draws."""
-    return bool(mpi.is_main_process())
 
 
 @contextmanager
@@ -67,7 +62,7 @@ def run_log(verbose: bool, debug: Any) -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(sampler: Any, name: str, shown: bool) -> Iterator[None]:
+def progress_bar(sampler: Driver, name: str, shown: bool) -> Iterator[None]:
     """On a terminal only. A thread reads the sampler's state, so that the sampler's steps cost no more."""
     if not (shown and is_first_process() and sys.stderr.isatty()):
         yield
@@ -82,9 +77,9 @@ def progress_bar(sampler: Any, name: str, shown: bool) -> Iterator[None]:
         watcher.join()
 
 
-def _watch(sampler: Any, name: str, done: threading.Event) -> None:
+def _watch(sampler: Driver, name: str, done: threading.Event) -> None:
     with tqdm(desc=name, total=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}{postfix}") as bar:
         while not done.wait(0.25):
-            share, words = progress_of(sampler)
+            share, words = sampler.progress
             bar.n = max(bar.n, min(0.99, share))
             bar.set_postfix_str(words)

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ladder_likelihoods.files import atomic_write
-from ladder_likelihoods.results.root import RECORDS, Root
+from ladder_likelihoods.run_files import RECORDS, Root
 
 
 @contextmanager
@@ -34,7 +34,8 @@ def repair(root: Root) -> None:
     chains = root.chains()
     for path in [*chains, root.file(".progress")]:
         with suppress(FileNotFoundError):
-            os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+            if not (content := path.read_bytes()).endswith(b"\n"):
+                os.truncate(path, content.rfind(b"\n") + 1)
     for path in chains:
         if path.read_bytes().count(b"\n") < 2:  # no sample below the header
             path.unlink()

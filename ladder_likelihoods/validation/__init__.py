@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 
+from ladder_likelihoods.adapter.output import Lock
 from ladder_likelihoods.errors import require_choice
 from ladder_likelihoods.files import OwnFiles, file_checksum, package_files, write_text
-from ladder_likelihoods.inference.jobs import SavedJobs
+from ladder_likelihoods.inference.jobs import run_jobs
+from ladder_likelihoods.inference.pool import Pool
 from ladder_likelihoods.plots.files import save_figure
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation import (
@@ -51,20 +53,21 @@ STUDIES = {
 DEFAULT_STUDIES = [
     name for name in STUDIES if name not in ("emulator", "emulation", "sampler", "tension", "forecast", "anchors")
 ]
-_LIBRARIES = ("numpy", "scipy", "torch", "scikit-learn", "cobaya", "camb")
+_LIBRARIES = ("numpy", "scipy", "torch", "scikit-learn", "cobaya", "getdist", "camb", "classy")
 
 
-def validate(names: Sequence[str], plan: Plan, folder: Path, workers: int, progress: bool) -> Iterator[TextTable]:
+def validate(names: Sequence[str], plan: Plan, folder: Path, pool: Pool, progress: bool) -> Iterator[TextTable]:
     """Run these studies, writing each one's tables and figures into the folder as it ends."""
     for name in names:
         require_choice("study", name, STUDIES)
     planned = {name: STUDIES[name].jobs(plan) for name in names}
-    saved = SavedJobs(folder / "results", _stamp(plan))
+    stamp = _stamp(plan)
+    (folder / "results").mkdir(parents=True, exist_ok=True)
     # A quick look must not replace the reports of a full run.
     reports, prefix = OwnFiles(folder, folder / "results" / "reports.json"), "quick_" * plan.quick
     for name, jobs in planned.items():
-        saved.run(jobs, workers, name, progress)
-        report = STUDIES[name].report(saved.results(jobs))
+        with Lock(str(store := folder / "results" / f"{name}.jobs")):
+            report = STUDIES[name].report(run_jobs(jobs, pool, store, stamp, progress))
         with reports.files(prefix + name, (".md",)) as (path,):
             write_text(path, "\n\n".join(table.markdown() for table in report.tables) + "\n")
         for stem, figure in report.figures.items():
@@ -74,7 +77,10 @@ def validate(names: Sequence[str], plan: Plan, folder: Path, workers: int, progr
 
 
 def _stamp(plan: Plan) -> str:
-    """What a saved result rests on: our code, models and tables, the catalogues, and the libraries."""
+    """What a saved result rests on: our code, models and tables, the catalogues, and the libraries.
+
+    A study runs no user's code, so a checksum sees all of it. Nor has it a model that could be evaluated again.
+    """
     catalogues = [plan.packages.catalogue(name).checksum for name in ("pantheonplus", "pantheon")]
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     return repr((file_checksum(*package_files()), catalogues, [installed.get(name) for name in _LIBRARIES]))

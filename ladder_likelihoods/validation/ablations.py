@@ -8,7 +8,7 @@ import numpy as np
 
 from ladder_likelihoods.datasets.catalogues import systematics_matrix
 from ladder_likelihoods.datasets.covariance import Covariance
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport, learn
 
@@ -20,7 +20,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     return {share: partial(_corrupt, plan.packages, plan.methods[0], share) for share in shares}
 
 
-def _corrupt(packages: Packages, method: str, share: float) -> Result:
+def _corrupt(packages: Packages, method: str, share: float) -> JobResult:
     """Train with this share of the systematics replaced by a random matrix of the same trace (eq. 14)."""
     catalogue, systematics = packages.catalogue("pantheon"), systematics_matrix("pantheon", packages.path)
     root = np.random.default_rng(0).standard_normal(systematics.shape)

@@ -12,7 +12,9 @@ import pandas as pd
 from scipy import special
 
 from ladder_likelihoods.adapter.advice import advising
-from ladder_likelihoods.adapter.internals import Info, silence
+from ladder_likelihoods.adapter.inputs import Info
+from ladder_likelihoods.adapter.logs import silence
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.likelihoods.calibrators import Calibrators
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
@@ -24,10 +26,10 @@ from ladder_likelihoods.datasets.galaxies import MASER_HOST
 from ladder_likelihoods.datasets.hosts import MASER_ERROR, shipped_hosts, shipped_supernovae
 from ladder_likelihoods.datasets.lenses import read_lenses
 from ladder_likelihoods.datasets.supernovae import Catalogue
-from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.inference.jobs import Job, Result
-from ladder_likelihoods.inference.minimize import best_fit, reference_point
-from ladder_likelihoods.parameters import CURVE_MODE
+from ladder_likelihoods.errors import HasOutliers
+from ladder_likelihoods.inference.jobs import Job, JobResult
+from ladder_likelihoods.inference.minimize import best_fit
+from ladder_likelihoods.moments import effective_sample_size, mean_and_sigma
 from ladder_likelihoods.probes.calibrators import CepheidRows, fit_cepheid_hosts
 from ladder_likelihoods.probes.subsample import Subsample
 from ladder_likelihoods.runs.inputs import read_input
@@ -139,7 +141,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     return {batch: partial(anchor_trials, plan.packages, batch, size) for batch in range(batches)}
 
 
-def anchor_trials(packages: Packages, seed: int, count: int) -> Result:
+def anchor_trials(packages: Packages, seed: int, count: int) -> JobResult:
     """For each anchor, a row of `hubble_constant` for each mock."""
     whole = read_catalogue("pantheonplus", z_min=0, packages_path=packages.path)
     cepheids, factor, rng = CepheidRows.of(whole), whole.covariance.cholesky(), np.random.default_rng(seed)
@@ -163,15 +165,13 @@ def anchor_trials(packages: Packages, seed: int, count: int) -> Result:
     return {name: np.reshape(rows, (-1, 4)) for name, rows in found.items()}
 
 
-def _unless_screened(info: Info) -> Any:
+def _unless_screened(info: Info) -> ModelView | None:
     """The run's model, or None for the few clean mocks in a thousand that are refused for an outlier."""
     try:
-        with advising():
+        with advising(info):
             return model_of(info)
-    except InputError as error:
-        if "far from" not in str(error):
-            raise
-    return None
+    except HasOutliers:
+        return None
 
 
 class _Posteriors:
@@ -183,28 +183,24 @@ class _Posteriors:
     def __init__(self, rng: np.random.Generator):
         self._rng, self._factor = rng, np.zeros((0, 0))
 
-    def hubble_constant(self, model: Any) -> tuple[float, float, float, float]:
-        """The posterior's share below the true H0, its mean and error, and what the samples are worth."""
-        names = list(model.parameterization.sampled_params())
+    def hubble_constant(self, model: ModelView) -> tuple[float, float, float, float]:
+        """The posterior's share below the true H0, its mean and error, and the effective sample size."""
+        names = model.sampled
         logged = np.array([name == "rdrag" for name in names])
 
         def at(x: Array) -> tuple[float, Any]:
             point = np.where(logged, np.exp(x * logged), x)
-            found = model.logposterior(point)
-            values = dict(
-                zip([*names, *model.parameterization.derived_params()], [*point, *found.derived], strict=False)
-            )
-            return found.logpost + x @ logged, values.get("H0", values.get("H0_ladder", 0.0))
+            row = model.row_at(point)
+            values = dict(zip([*names, *model.derived], [*point, *row[model.terms :].clip(0)], strict=True))
+            return row[: model.terms].sum() + x @ logged, values.get("H0", values.get("H0_ladder"))
 
         if not self._factor.size:
-            peak = best_fit(model, reference_point(model)).point
+            peak = best_fit(model, model.reference_point()).point
             self._start = np.where(logged, np.log(np.abs(peak)), peak)
-            steps = 0.01 * np.where(
-                logged, 0.01, [entry["proposal"] for entry in model.parameterization.sampled_params_info().values()]
-            )
+            steps = 0.01 * np.where(logged, 0.01, model.first_steps())
             self._factor = _error_factor(lambda x: at(x)[0], self._start, steps)
         # Each mock's modes count from its own mean curve, so the first one's may be far off.
-        modes = np.array([bool(CURVE_MODE.fullmatch(name)) for name in names])
+        modes = model.modes
         centre, axes = max(self._start, self._start * ~modes, key=lambda x: at(x)[0]), self._factor.T
         for _ in range(_NEWTON_STEPS):
             with np.errstate(invalid="ignore"):  # where both sides have no universe
@@ -218,8 +214,8 @@ class _Posteriors:
         normals = np.vstack([normals, -normals])
         log_density, values = np.transpose([at(x) for x in centre + normals @ axes])
         weights = special.softmax(log_density + 0.5 * ((normals / _WIDER) ** 2).sum(axis=1))
-        mean = weights @ values
-        return weights @ (values < H0), mean, np.sqrt(weights @ (values - mean) ** 2), 1 / (weights @ weights)
+        mean, sigma = mean_and_sigma(values, weights)
+        return weights @ (values < H0), float(mean), float(sigma), effective_sample_size(weights)
 
 
 def _error_factor(log_density: Callable[[Array], float], peak: Array, steps: Array) -> Array:
@@ -233,8 +229,8 @@ def _error_factor(log_density: Callable[[Array], float], peak: Array, steps: Arr
 
 @cache
 def _true_horizon() -> float:
-    info = shipped_run("bbn_ladder")
-    return model_of(info).logposterior([H0, _TRUTH.omegam, _OMBH2], as_dict=True)["derived"]["rdrag"]
+    model = model_of(shipped_run("bbn_ladder"))
+    return model.derived_at(np.array([H0, _TRUTH.omegam, _OMBH2]))["rdrag"]
 
 
 def report(results: Results) -> StudyReport:

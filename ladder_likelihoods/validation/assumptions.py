@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ladder_likelihoods.datasets.grb import read_bursts
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.probes.amati import PIVOT_ENERGY
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import MB, RDRAG, TrueHistory
@@ -32,7 +32,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     return {case: partial(recover, plan.packages, plan.methods[0], *case) for case in chosen}
 
 
-def recover(packages: Packages, method: str, name: str, value: float) -> Result:
+def recover(packages: Packages, method: str, name: str, value: float) -> JobResult:
     """Train on the supernovae of a universe with this one departure, and sample it with BAO or bursts."""
     injected = {name: value}
     history, catalogue = TrueHistory(0.3, omk=injected.get("omk", 0.0)), packages.catalogue("pantheonplus")

@@ -11,7 +11,7 @@ from scipy import stats
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.learn.split import hold_out
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import HISTORIES
@@ -39,7 +39,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     }
 
 
-def score(packages: Packages, model: str, split: int) -> Result:
+def score(packages: Packages, model: str, split: int) -> JobResult:
     """The mean squared error on the held-out fifth, and the monotonicity and smoothness (eq. 13) of the curve."""
     catalogue = packages.catalogue("pantheon")
     _, held = hold_out(catalogue, 0.2, np.random.default_rng(split))

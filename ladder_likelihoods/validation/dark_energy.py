@@ -11,9 +11,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ladder_likelihoods.bands import Band
+from ladder_likelihoods.components.theories.dark_energy import process_of, w_bands
 from ladder_likelihoods.cosmology.neutrinos import STANDARD_MNU, matter_density
-from ladder_likelihoods.inference.jobs import Job, Result
-from ladder_likelihoods.results.dark_energy import w_bands
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.histories import H0, TrueHistory
@@ -37,7 +37,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     }
 
 
-def _reconstruct(packages: Packages, name: str, samples: int) -> Result:
+def _reconstruct(packages: Packages, name: str, samples: int) -> JobResult:
     history, catalogue, info = _HISTORIES[name], packages.catalogue("pantheonplus"), shipped_run("gp_dark_energy")
     rng = np.random.default_rng(list(_HISTORIES).index(name))
     m = history.magnitude(catalogue.z) + catalogue.covariance.cholesky() @ rng.standard_normal(len(catalogue))
@@ -51,7 +51,7 @@ def _reconstruct(packages: Packages, name: str, samples: int) -> Result:
         prior = info["params"][density]["prior"]
         prior["loc"] = info["params"][density]["ref"]["loc"] = float(rng.normal(truth[density], prior["scale"]))
     early = model_of(on_background({"likelihood": {"one": None}, "params": truth | {"rdrag": None}}))
-    bao = mock_desi(history, rng, early.logposterior([]).derived[0])
+    bao = mock_desi(history, rng, early.derived_at(np.zeros(0))["rdrag"])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         learn(replace(catalogue, m=m), "gp").save(folder / "supernovae.npz")
@@ -60,8 +60,10 @@ def _reconstruct(packages: Packages, name: str, samples: int) -> Result:
             "ladder_likelihoods.BAO": {"data": write_bao(folder, bao)},
         }
         result = run(info | {"debug": logging.ERROR}, {"sampler.Adaptive.effective_samples": samples}, seed=0)
+    process = process_of(result.record.cosmologies[0].options)
+    assert process
     return {
-        "band": np.array(w_bands(result.posterior, _Z)["posterior"]),
+        "band": np.array(w_bands(process, result.posterior, _Z)["posterior"]),
         "omegam": (result.samples.mean("omegam"), result.samples.std("omegam")),
     }
 

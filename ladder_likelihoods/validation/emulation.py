@@ -6,20 +6,21 @@ import tempfile
 import time
 from functools import partial
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.adapter import internals
-from ladder_likelihoods.adapter.internals import Info
-from ladder_likelihoods.emulator.local import Call, LocalEmulator, Region
+from ladder_likelihoods.adapter.inputs import Info
+from ladder_likelihoods.adapter.logs import silence
+from ladder_likelihoods.emulator.local import LocalEmulator, Region
 from ladder_likelihoods.emulator.verdict import EmulatedPosterior, judge_emulator
-from ladder_likelihoods.inference.calls import CALLS, Calls
-from ladder_likelihoods.inference.jobs import Job, Result
-from ladder_likelihoods.inference.processes import Processes
-from ladder_likelihoods.inference.slow_theories import SlowTheories, rows_with, slow_theories
+from ladder_likelihoods.inference.emulation import calls_in
+from ladder_likelihoods.inference.emulator_test import real_log_posteriors
+from ladder_likelihoods.inference.jobs import Job, JobResult
+from ladder_likelihoods.inference.slow_theories import find_slow_theories
+from ladder_likelihoods.inference.store import EvaluationStore
 from ladder_likelihoods.results import result as results
+from ladder_likelihoods.run_files import CALLS, MARKS
 from ladder_likelihoods.runs.inputs import read_input
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
@@ -68,7 +69,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     return found | {("planck_fast", 0): partial(_shipped_emulator, plan.packages)}
 
 
-def case(packages: Packages, name: str, seed: int) -> Result:
+def case(packages: Packages, name: str, seed: int) -> JobResult:
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
         info = read_input(*CASES[name], {"debug": logging.ERROR})[1]
@@ -76,22 +77,14 @@ def case(packages: Packages, name: str, seed: int) -> Result:
         return {"seconds": time.perf_counter() - started} | checked(result, with_mcmc=name in _SHIPPED and seed == 0)
 
 
-def checked(result: results.Result, with_mcmc: bool) -> Result:
+def checked(result: results.Result, with_mcmc: bool) -> JobResult:
     """Further calls of the real theory at the run's samples, and the calls that mcmc would need."""
-    model, posterior, rng = result.record.model(), result.posterior, np.random.default_rng(1)
-    points, rows = posterior.table[result.record.sampled].to_numpy(), posterior.draw_rows(_FURTHER)
-    theories = slow_theories(model, True, rng)
-    assert theories and result.root
-    with internals.silence(), Processes(model, None) as processes:
-        calls = Calls(processes, theories, Path(f"{result.root}{CALLS}"))
-        learnt, first = list(calls.made), calls(points[rows[:4]])  # which start the workers
-        started = time.perf_counter()
-        real = np.array([call.row for call in first + calls(points[rows[4:]])])
-        each = (time.perf_counter() - started) / (_FURTHER - 4)
-    terms = len(model.prior) + len(model.likelihood)
+    model, posterior = result.record.model(), result.posterior
+    rows, started = posterior.draw_rows(_FURTHER), time.perf_counter()
+    real = real_log_posteriors(model, posterior.points[rows])
+    each = (time.perf_counter() - started) / _FURTHER
     log_p = -posterior.table["minuslogpost"].to_numpy()
-    emulated = EmulatedPosterior(result.record.sampled, points, posterior.weights, log_p)
-    further = judge_emulator(emulated, rows, real[:, :terms].sum(axis=1))
+    further = judge_emulator(EmulatedPosterior(model.sampled, posterior.points, posterior.weights, log_p), rows, real)
     assert further is not None
     failed = [f"the theory failed at {len(rows) - further.samples} of those samples"] * (further.samples < len(rows))
     return _moments(result) | {
@@ -101,25 +94,29 @@ def checked(result: results.Result, with_mcmc: bool) -> Result:
         "rms": further.rms,
         "shift": max(map(abs, further.shifts.values())),
         "problems": "; ".join([*result.marks, *failed]),
-        "mcmc": _mcmc_calls(result, theories, learnt) if with_mcmc else math.nan,
+        "mcmc": _mcmc_calls(result) if with_mcmc else math.nan,
     }
 
 
-def _mcmc_calls(result: results.Result, theories: SlowTheories, learnt: list[Call]) -> float:
+def _mcmc_calls(result: results.Result) -> float:
     """Those of Cobaya's mcmc for 2000 effective samples, on the emulated posterior.
 
     It is given the true covariance and a start at the peak, and steps in CAMB's fast parameters are free.
     """
     model, posterior, names = result.record.model(), result.posterior, result.record.sampled
-    points, terms = posterior.table[names].to_numpy(), len(model.prior) + len(model.likelihood)
-    region = Region.of(np.isin(names, internals.sampled_inputs(model, theories.names)), points, posterior.weights)
+    with silence():
+        theories, points = find_slow_theories(model, np.random.default_rng(1), True), posterior.points
+    assert theories and result.files
+    store = EvaluationStore(result.files.file(CALLS), MARKS[CALLS], len(names), model.row_length + theories.layout.size)
+    learnt = calls_in(store, store.points, model.row_length)
+    region = Region.of(model.depends_on(theories.names), points, posterior.weights)
     emulator = LocalEmulator.of(learnt, region, theories.layout.quantities, np.random.default_rng(0))
     costly, calls = region.slow & ~np.isin(names, _FAST), set()
 
     def log_p(**values: float) -> float:
         point = np.array([values[name] for name in names])
         calls.add(point[costly].tobytes())
-        return float(rows_with(theories, emulator, model, point[None])[0, :terms].sum())
+        return float(theories.rows_with(emulator, model, point[None])[0, : model.terms].sum())
 
     start, rows = points[posterior.weights.argmax()], round(_CHAIN * (1 + 2 * (~costly).sum() / costly.sum()))
     reach = 20 * np.sqrt(posterior.covariance.diagonal())  # the real priors are in log_p
@@ -138,14 +135,12 @@ def _mcmc_calls(result: results.Result, theories: SlowTheories, learnt: list[Cal
     return 2000 / effective * len(calls) * chain.numrows / rows  # less the burn-in
 
 
-def _moments(result: results.Result) -> Result:
-    names = [name for name in (*_FAR, "H0", "omegam", "rdrag") if result.posterior.column(name)]
-    return {
-        "moments": [result.posterior.moments(result.posterior.table[result.posterior.column(name)]) for name in names]
-    }
+def _moments(result: results.Result) -> JobResult:
+    columns = filter(None, map(result.posterior.column, (*_FAR, "H0", "omegam", "rdrag")))
+    return {"moments": list(map(result.posterior.moments, columns))}
 
 
-def _shipped_emulator(packages: Packages) -> Result:
+def _shipped_emulator(packages: Packages) -> JobResult:
     return _moments(
         run("planck_fast", {"sampler.Adaptive.effective_samples": 8000}, seed=0, packages_path=packages.path)
     )
@@ -170,6 +165,6 @@ def report(results: Results) -> StudyReport:
     return StudyReport([TextTable("Slow theories, emulated during the run", headings, rows, note)])
 
 
-def _cells(r: Result) -> list[str]:
+def _cells(r: JobResult) -> list[str]:
     costs = [str(r["calls"]), f"{r['seconds']:.0f}", f"{r['seconds'] / r['theory_seconds']:.2f}"]
     return [*costs, f"{r['own']:.2f}", f"{r['rms']:.2f}", f"{r['shift']:.3f}", r["problems"]]

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.adapter.internals import Info
+from ladder_likelihoods.adapter.inputs import Info
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.emulator.file import load_emulator
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
+from ladder_likelihoods.moments import weighted_mean
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.emulator_calibration import recover_hidden_point, recovery_table
@@ -52,47 +54,49 @@ def planck_runs(packages: str | None = None) -> tuple[Info, Info]:
     return info, info | {"theory": load_emulator("lcdm").config.theory | others}
 
 
-def _models(packages: Packages) -> list[Any]:
+def _models(packages: Packages) -> list[ModelView]:
     return [model_of(info) for info in planck_runs(packages.path)]
 
 
-def _compare(models: list[Any], points: list[dict[str, float]]) -> Result:
+def _compare(models: list[ModelView], points: list[dict[str, float]]) -> JobResult:
     """Plik-lite's chi-squared and the log-posterior, with one row for the emulator and one for CAMB."""
-    results = [[model.logposterior(point, as_dict=True) for point in points] for model in models]
-    return {
-        "chi2": np.array([[-2 * result["loglikes"][_PLIK] for result in row] for row in results]),
-        "logpost": [[result["logpost"] for result in row] for row in results],
-        "points": [[point[name] for name in _SIX] for point in points],
-    }
+    chi2, log_posteriors = [], []
+    for model in models:
+        values = np.array([[point[name] for name in model.sampled] for point in points])
+        rows = model.rows_at(values)
+        chi2.append(model.table_of(values, rows)[f"chi2__{_PLIK}"])
+        log_posteriors.append(rows[:, : model.terms].sum(axis=1))
+    six = [[point[name] for name in _SIX] for point in points]
+    return {"chi2": np.array(chi2), "logpost": log_posteriors, "points": six}
 
 
-def _named(model: Any, values: Any) -> dict[str, float]:
-    return dict(zip(model.parameterization.sampled_params(), values, strict=True))
+def _named(model: ModelView, point: Any) -> dict[str, float]:
+    return dict(zip(model.sampled, point, strict=True))
 
 
-def _on_chain(packages: Packages, seed: int, count: int) -> Result:
+def _on_chain(packages: Packages, seed: int, count: int) -> JobResult:
     models, samples = (
         _models(packages),
         run(planck_runs(packages.path)[0], seed=seed, max_samples=100 * count).samples,
     )
     rows = np.random.default_rng(seed).choice(samples.numrows, count, p=samples.weights / samples.norm)
-    names = models[0].parameterization.sampled_params()
+    names = models[0].sampled
     return _compare(models, [{name: samples[name][row] for name in names} for row in rows])
 
 
-def _in_box(packages: Packages, seed: int, count: int, width: float) -> Result:
+def _in_box(packages: Packages, seed: int, count: int, width: float) -> JobResult:
     """Uniform points of the box whose amplitude is within this share of Planck's."""
     models, rng = _models(packages), np.random.default_rng(seed)
-    others = _named(models[0], models[0].prior.reference(random_state=rng))
-    draws = [_named(models[0], row) for row in models[0].prior.sample(20 * count, random_state=rng)]
+    others = _named(models[0], models[0].draw_near_reference(rng))
+    draws = [_named(models[0], row) for row in models[0].draw_from_prior(rng, 20 * count)]
     kept = [draw for draw in draws if abs(1e-10 * np.exp(draw["logA"] - 2 * draw["tau"]) / _AMPLITUDE - 1) < width]
     return _compare(models, [others | {name: draw[name] for name in _SIX} for draw in kept[:count]])
 
 
-def _step(packages: Packages) -> Result:
+def _step(packages: Packages) -> JobResult:
     """Close in on the largest jump of CAMB's chi-squared along ombh2, with the emulator as the smooth part."""
     models, (low, high) = _models(packages), load_emulator("lcdm").config.box.ranges["ombh2"]
-    others = _named(models[0], models[0].prior.reference(random_state=np.random.default_rng(0))) | _FAR_CORNER
+    others = _named(models[0], models[0].draw_near_reference(np.random.default_rng(0))) | _FAR_CORNER
     for count in (41, *[5] * 6):
         line = np.linspace(low, high, count)
         chi2 = _compare(models, [others | {"ombh2": value} for value in line])["chi2"]
@@ -112,7 +116,7 @@ def report(results: Results) -> StudyReport:
         sizes = (f"{np.sqrt(np.mean(errors**2)):.3f}", f"{errors.max():.3f}", str((errors > _TOLERANCE).sum()))
         rows.append([label, str(len(camb)), f"{camb.max():.0f}", *sizes])
     points, (ours, camb) = joined("posterior", "points", 0), joined("posterior", "logpost", 1)
-    shifts = (np.average(points, axis=0, weights=np.exp(camb - ours)) - points.mean(axis=0)) / points.std(axis=0)
+    shifts = (weighted_mean(points, np.exp(camb - ours)) - points.mean(axis=0)) / points.std(axis=0)
     headings = ["points from", "count", "highest chi2", "r.m.s.", "largest", f"over {_TOLERANCE}"]
     tables = [
         TextTable("Plik-lite's chi2, emulator less CAMB", headings, rows),

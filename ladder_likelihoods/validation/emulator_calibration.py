@@ -1,6 +1,5 @@
 """The calibration test of Habib 2010: build an emulator of CAMB, and recover a hidden point from mock spectra."""
 
-import json
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.emulator.config import Config
-from ladder_likelihoods.inference.jobs import Result
-from ladder_likelihoods.runs.emulation import emulate
-from ladder_likelihoods.runs.theory_runs import run_theory
+from ladder_likelihoods.inference.emulator_build import emulate
+from ladder_likelihoods.inference.jobs import JobResult
+from ladder_likelihoods.inference.pool import Pool
+from ladder_likelihoods.inference.theory_runs import TheoryRunner
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.runs import EMULATOR, flat, sample
 
@@ -33,10 +33,10 @@ _CALIBRATION = {
 }
 
 
-def recover_hidden_point() -> Result:
+def recover_hidden_point() -> JobResult:
     """Mock TT and EE with cosmic variance over half the sky, and P(k) with 3% errors, from a point off the design."""
     config, rng = Config.of(_CALIBRATION), np.random.default_rng(0)
-    truth = run_theory(json.dumps(_CALIBRATION), "", tuple(config.box.coordinates(_HIDDEN)))
+    truth = TheoryRunner(config).run(np.array([_HIDDEN[name] for name in config.box.ranges]))
     bands = np.flatnonzero(config.k > 0.01)[::4]
 
     def vector(tt: Any, ee: Any, power: Any) -> Any:
@@ -64,11 +64,11 @@ def recover_hidden_point() -> Result:
         return [(samples.mean(name), samples.std(name)) for name in _SAMPLED]
 
     with tempfile.TemporaryDirectory() as scratch:
-        emulate(config, Path(scratch), 1, progress=False).model.save(path := Path(scratch) / "wide.npz")  # type: ignore[union-attr]
+        emulate(config, Path(scratch), Pool(1)).model.save(path := Path(scratch) / "wide.npz")
         return {"noiseless": recover(path, exact), "noisy": recover(path, rng.normal(exact, errors))}
 
 
-def recovery_table(found: Result) -> TextTable:
+def recovery_table(found: JobResult) -> TextTable:
     lines = []
     for (name, scale), exact, noisy in zip(_SAMPLED.items(), found["noiseless"], found["noisy"], strict=True):
         true = scale * _HIDDEN[name.removesuffix("_1e9")]

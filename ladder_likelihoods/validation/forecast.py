@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.adapter.internals import Info
+from ladder_likelihoods.adapter.inputs import Info
 from ladder_likelihoods.datasets.catalogues import read_catalogue
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.mocks.mock import mock
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
@@ -64,7 +64,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     }
 
 
-def forecast(name: str) -> Result:
+def forecast(name: str) -> JobResult:
     """The posterior's mean and sigma, and the best fit, of each parameter on noiseless mocks."""
     case = CASES[name]
     with tempfile.TemporaryDirectory() as folder:
@@ -77,7 +77,7 @@ def forecast(name: str) -> Result:
     }
 
 
-def noisy_fits(name: str, first_seed: int, count: int) -> Result:
+def noisy_fits(name: str, first_seed: int, count: int) -> JobResult:
     """The best fits to mocks with the same redshifts and fresh noise, with a row for each."""
     case, fits = CASES[name], []
     for seed in range(first_seed, first_seed + count):

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.datasets.covariance import Whitening
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.learn import reconstruct, settings_of
 from ladder_likelihoods.learn.sample import Sample
 from ladder_likelihoods.probes.bao import BAOProbe
@@ -36,7 +36,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     }
 
 
-def inject(packages: Packages, method: str, name: str, count: int) -> Result:
+def inject(packages: Packages, method: str, name: str, count: int) -> JobResult:
     """The pulls (estimate - truth) / error, with a row for each mock. Every method meets the same noise."""
     catalogue, history, settings = packages.catalogue("pantheonplus"), HISTORIES[name], settings_of(method, {})
     factor, whitening = catalogue.covariance.cholesky(), Whitening(catalogue.covariance)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ladder_likelihoods.curve.reconstruction import load
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.learn import train
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.runs import curve_run, flat, gaussian, on_background, posterior_moments
@@ -91,12 +91,12 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     }
 
 
-def _fit_supernovae(name: str, model: str) -> Result:
+def _fit_supernovae(name: str, model: str) -> JobResult:
     likelihood = {"ladder_likelihoods.Supernovae": {"model": name}}
     return posterior_moments(on_background({"likelihood": likelihood, "params": {"H0": 70, **_MODELS[model]}}))
 
 
-def _fit_predictions(packages: Packages, model: str) -> Result:
+def _fit_predictions(packages: Packages, model: str) -> JobResult:
     """The curve's magnitudes as a catalogue: each with the scatter of a supernova, and all with the curve's error."""
     curve, z = load("pantheon"), packages.catalogue("pantheonplus").z
     catalogue = train(z, curve.magnitude(z), curve.covariance(z) + np.diag(curve.scatter(z) ** 2), method="gp")

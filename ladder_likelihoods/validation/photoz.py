@@ -12,7 +12,7 @@ from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.datasets.covariance import Covariance
 from ladder_likelihoods.datasets.redshift_errors import LARGEST_ERROR, LARGEST_SHARE, carry_errors, past_limits
 from ladder_likelihoods.datasets.supernovae import from_arrays
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.learn.sample import Sample
 from ladder_likelihoods.learn.settings import SplineSettings
 from ladder_likelihoods.learn.spline import solve
@@ -42,7 +42,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     return parts | {(case, size): partial(inject, *case, size, counts[size]) for case in _CASES for size in counts}
 
 
-def _parts(size: int, seed: int) -> Result:
+def _parts(size: int, seed: int) -> JobResult:
     return compare_parts(photoz.mock(3 * size, seed=seed), size, seed)
 
 
@@ -65,7 +65,7 @@ def mock_supernovae(
     return z[kept], listed[kept], (scatter * (1 + listed))[kept]
 
 
-def inject(sigma: float, above: float, kind: str, treatment: str, size: int, count: int) -> Result:
+def inject(sigma: float, above: float, kind: str, treatment: str, size: int, count: int) -> JobResult:
     """The curve's misses and errors in mag, by shape, mock and redshift. The limits are lifted, to see past them."""
     misses, errors = np.empty((2, len(SHAPES), count, 16))
     for shape, mock in np.ndindex(len(SHAPES), count):

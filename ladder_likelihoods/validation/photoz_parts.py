@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist, pdist
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.gp.ranges import fit_ranges
 from ladder_likelihoods.gp.sparse import NEIGHBOURS, SparseProcess, wendland
-from ladder_likelihoods.inference.jobs import Result
+from ladder_likelihoods.inference.jobs import JobResult
 from ladder_likelihoods.photoz import estimator
 from ladder_likelihoods.photoz.galaxies import read_galaxies
 from ladder_likelihoods.photoz.inputs import Inputs, band_order
@@ -28,7 +28,7 @@ _NUGGETS = (0.03, 0.1, 0.3, 1.0, 3.0)
 Solver = Callable[[SparseProcess, Array], tuple[Array, float]]
 
 
-def compare_parts(table: Any, size: int, seed: int) -> Result:
+def compare_parts(table: Any, size: int, seed: int) -> JobResult:
     """Fit each variant to `size` random galaxies, and score it on the rest: NMAD, r.m.s., fill, seconds to solve."""
     galaxies, rng = read_galaxies(table), np.random.default_rng(seed)
     order = np.ix_(rng.permutation(len(galaxies)), band_order(galaxies.magnitudes, galaxies.errors))
@@ -71,7 +71,7 @@ def compare_parts(table: Any, size: int, seed: int) -> Result:
     return {"names": np.array(list(scores)), "scores": np.array(list(scores.values())), "size": size}
 
 
-def parts_table(results: Sequence[Result], source: str) -> TextTable:
+def parts_table(results: Sequence[JobResult], source: str) -> TextTable:
     scores = np.mean([result["scores"] for result in results], axis=0)
     rows = [
         [str(name), f"{spread:.4f}", f"{rms:.4f}", f"{fill:.1%}", f"{seconds:.2f}"]

@@ -12,7 +12,7 @@ from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.reconstruction import load
 from ladder_likelihoods.datasets.bao import read_bao
 from ladder_likelihoods.datasets.supernovae import from_arrays
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.mocks.redshifts import draw_redshifts
 from ladder_likelihoods.mocks.universe import Universe, mock_supernovae
 from ladder_likelihoods.probes.bao import BAOProbe
@@ -35,7 +35,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     }
 
 
-def trials(kind: str, tilt: float, outlier: float, count: int) -> Result:
+def trials(kind: str, tilt: float, outlier: float, count: int) -> JobResult:
     """Each mock has its own draw of the Pantheon+ curve: 1000 supernovae like its own, or DESI DR2's rows."""
     curve, desi, rng, checks = load("pantheonplus"), read_bao("desi_dr2"), np.random.default_rng(0), []
     for _ in range(count):

@@ -3,7 +3,9 @@
 import logging
 from typing import Any
 
-from ladder_likelihoods.adapter.internals import Info, build_model, silence, with_defaults
+from ladder_likelihoods.adapter.inputs import Info, with_defaults
+from ladder_likelihoods.adapter.logs import silence
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.results.result import Result
 from ladder_likelihoods.runs.inputs import read_input
 from ladder_likelihoods.runs.run import run
@@ -45,9 +47,9 @@ def on_background(info: Info) -> Info:
     return info | {"theory": {**info.get("theory", {}), "ladder_likelihoods.Background": None}}
 
 
-def model_of(info: Info) -> Any:
+def model_of(info: Info) -> ModelView:
     with silence():
-        return build_model(with_defaults({key: value for key, value in info.items() if key != "sampler"}))
+        return ModelView.built_from(with_defaults({key: value for key, value in info.items() if key != "sampler"}))
 
 
 def sample(info: Info, **options: Any) -> Result:

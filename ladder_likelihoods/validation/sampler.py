@@ -9,7 +9,8 @@ from scipy import special
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.files import shipped
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
+from ladder_likelihoods.moments import mean_and_sigma
 from ladder_likelihoods.runs.inputs import ADAPTIVE
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.sampling.adaptive import sample_posterior
@@ -43,12 +44,12 @@ def jobs(plan: Plan) -> dict[Any, Job]:
 def summary(values: Array, weights: Array) -> Array:
     """Rows of the means, the standard deviations, and the two 95% limits."""
     weights = weights / weights.sum()
-    mean, order = weights @ values, np.argsort(values, axis=0)
+    order = np.argsort(values, axis=0)
     limits = [
         np.interp((0.025, 0.975), np.cumsum(weights[rows]), column[rows])
         for column, rows in zip(values.T, order.T, strict=True)
     ]
-    return np.vstack([mean, np.sqrt(weights @ (values - mean) ** 2), np.transpose(limits)])
+    return np.vstack([*mean_and_sigma(values, weights), np.transpose(limits)])
 
 
 def worst_errors(found: Array, truth: Array) -> Array:
@@ -57,25 +58,25 @@ def worst_errors(found: Array, truth: Array) -> Array:
     return np.array([gaps[0].max(), gaps[1].max(), gaps[2:].max()])
 
 
-def _of_run(packages: Packages, name: str, changes: dict[str, Any], **options: Any) -> tuple[Any, Result]:
+def _of_run(packages: Packages, name: str, changes: dict[str, Any], **options: Any) -> tuple[Any, JobResult]:
     result = run(name, changes | {"debug": logging.ERROR}, packages_path=packages.path, **options)
     posterior = result.posterior
     numbers = summary(posterior.table[posterior.shown].to_numpy(), posterior.weights)
     return result, {"summary": numbers, "evaluations": result.evaluations, "worth": posterior.effective_samples}
 
 
-def _long_chain(packages: Packages, name: str, rows: int) -> Result:
+def _long_chain(packages: Packages, name: str, rows: int) -> JobResult:
     options = {"Rminus1_stop": 0, "learn_every": "200d", "proposal_scale": 1.9}
     options |= {"oversample_power": 0.6} if name == "planck_fast" else {"oversample_power": 0, "measure_speeds": False}
     return _of_run(packages, name, {"sampler": {"mcmc": options}}, seed=0, max_samples=rows)[1]
 
 
-def _shipped(packages: Packages, name: str, seed: int) -> Result:
+def _shipped(packages: Packages, name: str, seed: int) -> JobResult:
     result, found = _of_run(packages, name, {}, seed=seed)
     return found | {"evidence": (result.log_evidence, result.log_evidence_error), "problem": bool(result.problems)}
 
 
-def exact_answer(name: str) -> Result:
+def exact_answer(name: str) -> JobResult:
     case, rng = CASES[name], np.random.default_rng(0)
     size = 4_000_000 // len(case.low)
     values = case.exact(lambda columns: rng.standard_normal((size, columns)))
@@ -84,7 +85,7 @@ def exact_answer(name: str) -> Result:
     return {"summary": summary(values, np.ones(len(values))), "log_evidence": log_evidence}
 
 
-def hard_case(name: str, seed: int) -> Result:
+def hard_case(name: str, seed: int) -> JobResult:
     case = CASES[name]
     span = np.subtract(case.high, case.low)
     target = Target(

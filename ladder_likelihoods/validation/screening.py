@@ -7,7 +7,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.learn import train
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation import slips
@@ -48,7 +48,7 @@ def survey(size: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     return z, rng.normal(_LCDM.magnitude(z), errors).round(3), errors
 
 
-def false_alarms(size: int, count: int) -> Result:
+def false_alarms(size: int, count: int) -> JobResult:
     refused = np.zeros(count, dtype=bool)
     for mock in range(count):
         z, m, errors = survey(size, np.random.default_rng([size, mock]))
@@ -59,7 +59,7 @@ def false_alarms(size: int, count: int) -> Result:
     return {"refused": refused}
 
 
-def contaminated(size: int, shift: float, count: int) -> Result:
+def contaminated(size: int, shift: float, count: int) -> JobResult:
     """0.5% of the rows are fainter by `shift` mag, and one at z = 0.23 is typed as 2.3."""
     pulls, clipped = [], []
     for mock in range(count):

@@ -13,7 +13,7 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import CM_PER_MPC
 from ladder_likelihoods.datasets.lookup import read
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.inference.jobs import Result
+from ladder_likelihoods.inference.jobs import JobResult
 from ladder_likelihoods.learn import train_catalogue
 from ladder_likelihoods.probes.amati import amati_plane, observed_plane
 from ladder_likelihoods.probes.bao import BAOProbe
@@ -50,7 +50,7 @@ def clean_table(kind: str, rng: np.random.Generator) -> pd.DataFrame:
     return read({"bao": "desi_dr2", "chronometers": "cc32", "grb": "a118_vetted"}[kind]).to_frame()
 
 
-def trials(kind: str, count: int, seed: int) -> Result:
+def trials(kind: str, count: int, seed: int) -> JobResult:
     """For each trial, the column, the slip, and the largest shift in sigma, which is NaN if the table was refused."""
     rng = np.random.default_rng([KINDS.index(kind), seed])
     table, found = clean_table(kind, rng), []
@@ -69,7 +69,7 @@ def trials(kind: str, count: int, seed: int) -> Result:
     return dict(zip(("column", "slip", "shift"), map(np.array, zip(*found, strict=True)), strict=True))
 
 
-def false_alarms(kind: str, count: int) -> Result:
+def false_alarms(kind: str, count: int) -> JobResult:
     """Which of these tables are refused, when each has fresh noise about flat LCDM and its relation."""
     refused = np.zeros(count, dtype=bool)
     for mock in range(count):

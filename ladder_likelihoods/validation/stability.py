@@ -8,7 +8,7 @@ import numpy as np
 from ladder_likelihoods.constants import FIDUCIAL_MB
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.datasets.bao import read_bao
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.probes.calibration import calibrate
 from ladder_likelihoods.text_tables import TextTable
@@ -32,11 +32,11 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     }
 
 
-def _retrain(packages: Packages, method: str, **settings: Any) -> Result:
+def _retrain(packages: Packages, method: str, **settings: Any) -> JobResult:
     return _summary(learn(packages.catalogue("pantheonplus"), method, **settings))
 
 
-def _summary(curve: Reconstruction) -> Result:
+def _summary(curve: Reconstruction) -> JobResult:
     fit = calibrate(curve, BAOProbe.of(read_bao("desi_dr2")), FIDUCIAL_MB)
     return {
         "r_d": np.array([fit.rdrag, fit.rdrag_error]),

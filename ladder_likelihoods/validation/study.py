@@ -13,14 +13,14 @@ from ladder_likelihoods.curve.reconstruction import Reconstruction
 from ladder_likelihoods.datasets.bao import BAOData, read_bao
 from ladder_likelihoods.datasets.catalogues import read_catalogue
 from ladder_likelihoods.datasets.supernovae import Catalogue
-from ladder_likelihoods.inference.jobs import Result
+from ladder_likelihoods.inference.jobs import JobResult
 from ladder_likelihoods.learn import reconstruct, settings_of
 from ladder_likelihoods.learn.sample import Sample, in_order
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.text_tables import TextTable
 from ladder_likelihoods.validation.histories import RDRAG, TrueHistory
 
-Results = Mapping[Any, Result]
+Results = Mapping[Any, JobResult]
 METHOD_NAMES = {"ladder": "LADDER", "spline": "spline", "gp": "GP"}
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ladder_likelihoods.adapter.internals import Info
+from ladder_likelihoods.adapter.inputs import Info
 from ladder_likelihoods.comparisons.comparison import compare
-from ladder_likelihoods.inference.jobs import Job, Result
+from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.runs.inputs import ADAPTIVE
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable
@@ -34,7 +34,7 @@ def jobs(plan: Plan) -> dict[Any, Job]:
     return {(case, seed): partial(mock, case, seed) for case in _ANCHORS for seed in range(5 if plan.quick else 120)}
 
 
-def mock(case: str, seed: int) -> Result:
+def mock(case: str, seed: int) -> JobResult:
     """Both runs have the same mock DESI DR2. On the curve they share its supernovae, and in LCDM a prior on r_d."""
     rng = np.random.default_rng([seed, list(_ANCHORS).index(case)])
 
@@ -42,8 +42,8 @@ def mock(case: str, seed: int) -> Result:
         return {name: gaussian(rng.normal(_TRUTH[name], error), error) for name, error in errors.items()}
 
     model = model_of(_input(_LADDERS if case == _LADDERS else _OURS, "desi_dr2", {}))
-    model.logposterior([_TRUTH.get(name) or rng.normal() for name in model.parameterization.sampled_params()])
-    (like,) = model.likelihood.values()
+    model.row_at(np.array([_TRUTH.get(name) or rng.normal() for name in model.sampled]))
+    like = model.likelihoods[0].component
     noisy = like.whitened_prediction() + rng.standard_normal(like.count)
     mock_desi = replace(like.content, values=np.linalg.solve(like.gaussian.whitening, noisy))
     shared = {} if case == _LADDERS else measured({"rdrag": 0.26})

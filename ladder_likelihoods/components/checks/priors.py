@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import whole_number
 from ladder_likelihoods.errors import InputError, require_choice
 
@@ -13,23 +14,23 @@ from ladder_likelihoods.errors import InputError, require_choice
 _TAILS = 1e-4
 
 
-def prior_ranges(model: Any, computed: bool) -> dict[str, tuple[Any, Any]]:
+def prior_ranges(model: ModelView, computed: bool) -> dict[str, tuple[Any, Any]]:
     """The range of each input parameter. One that is computed from others is taken at corners of the prior."""
-    parameters = model.parameterization
-    ends = [np.where(np.isfinite(pdf.support()), pdf.support(), pdf.interval(1 - _TAILS)) for pdf in model.prior.pdf]
+    priors = model.priors.values()
+    ends = [np.where(np.isfinite(prior.support()), prior.support(), prior.interval(1 - _TAILS)) for prior in priors]
     low, high = np.reshape(ends, (-1, 2)).T
     if not computed:
-        fixed = {
-            name: (value, value) for name, value in parameters.constant_params().items() if isinstance(value, Real)
-        }
-        return dict(zip(parameters.sampled_params(), zip(low, high, strict=True), strict=True)) | fixed
-    shares = np.random.default_rng(0).integers(2, size=(64, len(low)))
-    corners = [dict(parameters.to_input(point)) for point in np.where([*shares, *(1 - shares)], low, high)]
+        fixed = {name: (value, value) for name, value in model.constants.items() if isinstance(value, Real)}
+        return dict(zip(model.sampled, zip(low, high, strict=True), strict=True)) | fixed
+    at_low = np.random.default_rng(0).integers(2, size=(64, len(low))) == 1
+    corners = [model.inputs_at(corner.astype(float)) for corner in np.where(np.vstack([at_low, ~at_low]), low, high)]
     numeric = [name for name, value in corners[0].items() if isinstance(value, Real)]
     return {name: (min(values := [corner[name] for corner in corners]), max(values)) for name in numeric}
 
 
-def require_within(model: Any, limits: Mapping[str, tuple[float, float]], reason: str, computed: bool = True) -> None:
+def require_within(
+    model: ModelView, limits: Mapping[str, tuple[float, float]], reason: str, computed: bool = True
+) -> None:
     """Refuse a prior or a value that passes its limits. With `computed`, so is a function of other parameters."""
     for name, (low, high) in prior_ranges(model, computed).items():
         if np.isnan(low):  # in `post`, a derived parameter

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.constants import CMB_TEMPERATURE
 from ladder_likelihoods.cosmology.neutrinos import STANDARD_NNU
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.parameters import Names
 
 _STANDARD_EARLY = {
     "TCMB": CMB_TEMPERATURE,
@@ -26,24 +26,19 @@ _CLASS_DENSITIES = ("Omega_ur", "omega_ur", "Omega_g", "omega_g")
 _CLASS_T_NCDM = 0.71611  # its default temperature of a massive species, over that of the photons
 
 
-def names_in(model: Any) -> Names:
-    options = ("renames", "extra_args")
-    return Names({name: getattr(theory, name, None) for name in options} for theory in model.theory.values())
-
-
-def input_settings(model: Any) -> dict[str, Any]:
+def input_settings(model: ModelView) -> dict[str, Any]:
     """The value of each input parameter, or None if it varies. `post` turns derived parameters into inputs of NaN."""
-    constants = model.parameterization.constant_params()
-    return {name: constants.get(name) for name in model.input_params if not _is_nan(constants.get(name))}
+    constants = model.constants
+    return {name: constants.get(name) for name in model.inputs if not _is_nan(constants.get(name))}
 
 
-def curvature_of(model: Any, curve: Any) -> str | float:
-    """The name of the run's curvature parameter, or its value if it is fixed in another way."""
-    names, inputs = names_in(model), input_settings(model)
-    others = [theory for theory in model.theory.values() if theory is not curve]
+def curvature_of(model: ModelView) -> str | float:
+    """The name of the parameter that curves the curve's distances, or the curvature if it is fixed in another way."""
+    names, inputs = model.vocabulary.names, input_settings(model)
+    others = [theory for theory in model.theories if not theory.declaration.anchor]
     given = names.among(inputs, "omk")
-    followed = [name for name in given if any(name in theory.input_params for theory in others)]
-    cosmology = next((theory for theory in others if "Hubble" in theory.get_can_provide_methods()), None)
+    followed = [name for name in given if any(name in theory.inputs for theory in others)]
+    cosmology = next((theory for theory in others if theory.provides("Hubble")), None)
     curvature: str | float
     if fixed := names.among(names.extra_args, "omk"):
         curvature = float(names.extra_args[fixed[0]])
@@ -60,11 +55,11 @@ def curvature_of(model: Any, curve: Any) -> str | float:
     return curvature
 
 
-def require_standard_early_universe(model: Any, summary: str) -> None:
+def require_standard_early_universe(model: ModelView, summary: str) -> None:
     """Refuse a run that changes what a summary of the CMB takes for granted."""
-    names = names_in(model)
+    names = model.vocabulary.names
     settings = {
-        names.standard(name): (name, value) for name, value in (input_settings(model) | names.extra_args).items()
+        names.standard(name): (name, value) for name, value in {**input_settings(model), **names.extra_args}.items()
     }
     checks = [(*settings[quantity], usual) for quantity, usual in _STANDARD_EARLY.items() if quantity in settings]
     checks += [(name, None, math.nan) for name in _CLASS_DENSITIES if name in settings]

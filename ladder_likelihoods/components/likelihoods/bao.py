@@ -1,28 +1,34 @@
 """BAO likelihoods."""
 
 import math
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.bands import Rates
 from ladder_likelihoods.components.base import Options, as_list, packages_of
 from ladder_likelihoods.components.checks.priors import uniform
 from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, cuts_of
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, HUBBLE, Distances
 from ladder_likelihoods.components.theories.background import can_derive
 from ladder_likelihoods.datasets.bao import BAOData, combine, read_bao
+from ladder_likelihoods.declarations import Declaration, RunSamples
 from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.parameters import COSMOLOGICAL, Meaning
 from ladder_likelihoods.probes.bao import BAOProbe, BinHorizons
+from ladder_likelihoods.probes.bao_rates import radial_rates
 
 _WIDEST_SHIFT = 0.5  # in ln r_d
+_CALIBRATED = {"hrd_ladder": Meaning(r"h r_\mathrm{d}", "Mpc"), "Mb_rd": Meaning(unit="mag")}
 
 
 class _BAOLikelihood(GaussianLikelihood):
     """BAO data against the distances of `_source`."""
 
-    _source = "cosmology"
     observables: list[str] | str | None
     sound_horizon: str
     _unless_set = ("per_bin",)
@@ -68,6 +74,19 @@ class _BAOLikelihood(GaussianLikelihood):
             f"{options['sound_horizon']}_{name}": {"derived": True, "latex": labels[name]} for name in labels
         }
 
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        horizon = options["sound_horizon"]
+
+        def rates(samples: RunSamples) -> Rates:
+            return radial_rates(cls.read_unchanged(options), samples.values(horizon, samples.draw_rows(4000)))
+
+        # With `per_bin`, each bin has a horizon of its own among the outputs, and a shift among the inputs.
+        horizons = [horizon, *(name for name in options.get("output_params") or () if name.startswith(f"{horizon}_"))]
+        shifts = [name for name in options.get("input_params") or () if name.startswith(f"{horizon}_shift_")]
+        meanings = {name: Meaning(unit="Mpc") for name in horizons if name not in COSMOLOGICAL}
+        return replace(super().declare(options), parameters=meanings | _CALIBRATED, rates=rates, shifts=shifts)
+
     def _prepare(self, content: BAOData) -> None:
         self.probe = BAOProbe.of(content)
         self.gaussian, self.sources = self.probe.gaussian, (Distances(self._source, content.z, ANGULAR, HUBBLE),)
@@ -84,10 +103,9 @@ class _BAOLikelihood(GaussianLikelihood):
     def get_requirements(self) -> dict[str, Any]:
         return super().get_requirements() | dict.fromkeys([self.sound_horizon, *(self._shifts if self._bins else ())])
 
-    def initialize_with_provider(self, provider: Any) -> None:
-        super().initialize_with_provider(provider)
+    def _join(self, model: ModelView) -> None:
         if self.sound_horizon in self.input_params:
-            for theory in provider.model.theory.values():
+            for theory in model.theories:
                 if can_derive(theory, self.sound_horizon):
                     self.mpi_warning(
                         "The parameter %s replaces the one that %s computes. To use that one, remove it from params.",
@@ -123,11 +141,11 @@ class BAOCalibration(_BAOLikelihood):
     file_base_name = "bao_calibration"
     _source = "ladder"
 
-    def initialize_with_provider(self, provider: Any) -> None:
-        super().initialize_with_provider(provider)
+    def _join(self, model: ModelView) -> None:
+        super()._join(model)
         self._theory = self.sources[0].theory
         scales = (self._theory.anchor, self.sound_horizon)
-        if _only_flat_priors(provider.model, scales):
+        if _only_flat_priors(model, scales):
             self.mpi_warning(
                 "Nothing sets the scale: BAO and supernovae fix only a combination of %s and %s, and both have "
                 "flat priors. Mb_rd and hrd_ladder are measured, but to measure one of the two, give the other "
@@ -145,10 +163,9 @@ class BAOCalibration(_BAOLikelihood):
         return logp
 
 
-def _only_flat_priors(model: Any, names: tuple[str, str]) -> bool:
+def _only_flat_priors(model: ModelView, names: tuple[str, str]) -> bool:
     """Whether both parameters are sampled uniformly, with nothing else in the run that could fix either."""
-    others = [like for like in model.likelihood.values() if not {"BAO", "GRB", "QSO"} & set(like.type_list)]
-    if others or model.prior.external or len(model.theory) > 1:
+    others = [like for like in model.likelihoods if not {"BAO", "GRB", "QSO"} & set(like.types)]
+    if others or model.external_priors or len(model.theories) > 1:
         return False
-    priors = dict(zip(model.parameterization.sampled_params(), model.prior.pdf, strict=True))
-    return all(name in priors and priors[name].dist.name == "uniform" for name in names)
+    return all(name in model.priors and model.priors[name].dist.name == "uniform" for name in names)

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from cobaya.likelihood import Likelihood
@@ -12,6 +12,7 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Component, Options, as_list
 from ladder_likelihoods.components.likelihoods.distances import Distances
 from ladder_likelihoods.datasets.dataset import Dataset
+from ladder_likelihoods.declarations import Declaration
 from ladder_likelihoods.probes.gaussian import Gaussian, Misfit
 
 Params = dict[str, float]
@@ -24,8 +25,21 @@ class DataLikelihood(Component, Likelihood):
     """
 
     sources: tuple[Distances, ...]
+    _source = "cosmology"  # of its distances, if it has no option `source`
+    _paths: ClassVar[tuple[str, ...]] = ("data", "covariance")
     # These do not change the posterior, or else the checksum sees that they do.
-    _at_resume_prefer_new = [*Likelihood._at_resume_prefer_new, "independent_of", "eiso"]  # noqa: RUF012
+    _at_resume_prefer_new = ["version", "independent_of", "eiso"]  # noqa: RUF012
+
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        declaration = Declaration(source=options.get("source", cls._source))
+        if "sources" in options:  # it has been built, and they show where its distances really come from
+            used = {distances.source for distances in options["sources"]}
+            declaration = Declaration(source="both" if len(used) > 1 else next(iter(used), ""))
+        if "source" in options:
+            advice = f"{declaration.without_curve.rstrip('.')}, or give that likelihood `source: cosmology`."
+            return replace(declaration, without_curve=advice)
+        return declaration
 
     @property
     def count(self) -> int:
@@ -40,9 +54,9 @@ class DataLikelihood(Component, Likelihood):
         return {name: options for source in self.sources for name, options in source.requirements.items()}
 
     def initialize_with_provider(self, provider: Any) -> None:
-        super().initialize_with_provider(provider)
         for source in self.sources:
             source.connect(provider)
+        super().initialize_with_provider(provider)
 
     def _log_kept(self, *sets: Dataset) -> None:
         """Log each set's summary. What was taken from a user's file is a warning, so that even a quiet run shows it."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.adapter.internals import ask_for_requirements_again
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, as_list, packages_of
 from ladder_likelihoods.components.checks.anchors import require_no_other_magnitude, require_stock_zero_point
@@ -18,6 +18,7 @@ from ladder_likelihoods.curve.reconstruction import load
 from ladder_likelihoods.datasets.catalogues import read_catalogue
 from ladder_likelihoods.datasets.hosts import FlowTerms, Hosts, read_hosts
 from ladder_likelihoods.datasets.offsets import surveys_of
+from ladder_likelihoods.declarations import Declaration
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.calibrators import CepheidRows, HostProbe, fit_cepheid_hosts, require_zero_point
 from ladder_likelihoods.probes.gaussian import Misfit
@@ -32,6 +33,7 @@ class Calibrators(DataLikelihood):
 
     file_base_name = "calibrators"
     exclude: list[str] | str | None
+    _paths = ("data", "supernovae")
 
     @classmethod
     def read(cls, options: Options) -> Hosts:
@@ -40,6 +42,14 @@ class Calibrators(DataLikelihood):
             sources, options["columns"], options["supernovae"], exclude, options["anchor_error"], packages_of(options)
         )
         return hosts.screen()
+
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        advice = (
+            "The hosts measure Mb: add it under `params`, such as {prior: {min: -20, max: -18.5}}, with "
+            "LadderDistances or with Supernovae and use_abs_mag: true."
+        )
+        return replace(super().declare(options), without_curve=advice)
 
     def _prepare(self, content: Hosts) -> None:
         self.sources = ()
@@ -59,19 +69,17 @@ class Calibrators(DataLikelihood):
     def get_requirements(self) -> dict[str, Any]:
         return dict(self._needs)
 
-    def initialize_with_provider(self, provider: Any) -> None:
+    def _join(self, model: ModelView) -> None:
         """Which supernovae the hosts calibrate is known only now, so Cobaya is then asked for what those need."""
-        super().initialize_with_provider(provider)
         if self._linked:
             return
         self._linked = True
-        with self._reporting():
-            self._partner = partner = self._supernovae(provider.model)
-            self.probe = HostProbe.of(self._tied_to(partner.subsample) if partner else self.content)
+        self._partner = partner = self._supernovae(model)
+        self.probe = HostProbe.of(self._tied_to(partner.subsample) if partner else self.content)
         if partner and self.probe.flow.reference.size:
             self._flow = partner.flow
             self._needs |= partner.flow_requirements
-            ask_for_requirements_again(provider.model)
+            model.ask_for_requirements_again()
 
     def logp(self, **params: Any) -> float:
         return -0.5 * sum(self._chi2(params))
@@ -83,10 +91,11 @@ class Calibrators(DataLikelihood):
         Mb = params.get("Mb")
         return self.probe.chi2(self._partner.draw.Mb if Mb is None else Mb, self._flow())
 
-    def _supernovae(self, model: Any) -> Any:
+    def _supernovae(self, model: ModelView) -> Any:
         """The component whose supernovae the hosts calibrate, if it is one of ours."""
-        hosts, found = self.content, [each for each in model.components if isinstance(each, LadderDistances)]
-        catalogues = [each for each in model.components if isinstance(each, Supernovae)]
+        hosts, components = self.content, [part.component for part in model.parts]
+        found: list[Any] = [each for each in components if isinstance(each, LadderDistances)]
+        catalogues = [each for each in components if isinstance(each, Supernovae)]
         found += [each for each in catalogues if each.use_abs_mag] or catalogues[: not found]
         for each in found:
             require_zero_point(hosts, each.subsample.model)

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +14,9 @@ from ladder_likelihoods.components.checks.priors import uniform
 from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params, cuts_of
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
 from ladder_likelihoods.datasets.dataset import Dataset
+from ladder_likelihoods.declarations import Declaration
 from ladder_likelihoods.errors import InputError, require_choice
+from ladder_likelihoods.parameters import Meaning, Role
 from ladder_likelihoods.probes.gaussian import Misfit
 from ladder_likelihoods.probes.relation import (
     Candles,
@@ -73,6 +76,18 @@ class CandleLikelihood(DataLikelihood):
             return {name: uniform(0, 2, start, step, latex)}
         axes = {f"{name}_{axis}": uniform(0, 2, round(0.6 * start, 2), 0.05, rf"\sigma_{axis}") for axis in "xy"}
         return axes | {name: {"derived": True, "latex": latex}}
+
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        intercept, slope, scatter = cls._names
+        relation = dict.fromkeys([intercept, slope, f"{intercept}_z", f"{slope}_z"], Meaning(role=Role.FITTED))
+        scatters = dict.fromkeys(
+            [scatter, f"{scatter}_x", f"{scatter}_y"], Meaning("", "dex", role=Role.FITTED, floor=0)
+        )
+        declaration = replace(super().declare(options), parameters=relation | scatters)
+        return (
+            replace(declaration, source="both") if options["source"] == "ladder" and options["high_z"] else declaration
+        )
 
     def _prepare(self, content: Candles) -> None:
         near, far = np.split(content.z, [content.calibrators])

@@ -1,10 +1,16 @@
 """The likelihood of cosmic chronometers."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.bands import Rates
 from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params, cuts_of
 from ladder_likelihoods.components.likelihoods.distances import HUBBLE, Distances, require_source
 from ladder_likelihoods.datasets.chronometers import HubbleData, read_chronometers
+from ladder_likelihoods.declarations import Declaration, RunSamples
 from ladder_likelihoods.probes.gaussian import Gaussian
 
 
@@ -19,6 +25,14 @@ class Chronometers(GaussianLikelihood):
         require_source(options["source"])
         data = read_chronometers(options["data"], options["covariance"], options["columns"], packages_of(options))
         return data.select(**cuts_of(options)).screen()
+
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        def rates(samples: RunSamples) -> Rates:
+            data = cls.read_unchanged(options)
+            return Rates("Chronometers", data.z, data.hubble, np.sqrt(data.covariance.diagonal()))
+
+        return replace(super().declare(options), rates=rates)
 
     def _prepare(self, content: HubbleData) -> None:
         self.gaussian = Gaussian.of(content.hubble, content.covariance)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ladder_likelihoods.adapter.internals import fraction_today, keep_as_products
+from ladder_likelihoods.adapter.model import ModelView
+from ladder_likelihoods.adapter.parts import fraction_today, keep_as_products
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.checks.settings import require_standard_early_universe
@@ -43,12 +44,10 @@ class CompressedCMB(GaussianLikelihood):
     def get_requirements(self) -> dict[str, Any]:
         return super().get_requirements() | {name: {"z": _TODAY} for name in self._species}
 
-    def initialize_with_provider(self, provider: Any) -> None:
-        super().initialize_with_provider(provider)
+    def _join(self, model: ModelView) -> None:
         keep_as_products(self, self._species)
-        self._fractions = [fraction_today(provider, name) for name in self._species]
-        with self._reporting():
-            require_standard_early_universe(provider.model, self.data)
+        self._fractions = [fraction_today(self.provider, name) for name in self._species]
+        require_standard_early_universe(model, self.data)
 
     def _predict(self, params: Params) -> Array | None:
         rates, distances = self.sources

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from ladder_likelihoods.adapter.internals import supplier
+from ladder_likelihoods.adapter.parts import supplier
 from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.components.theories.ladder_distances import CURVE, LadderDistances
 from ladder_likelihoods.errors import require_choice

@@ -1,13 +1,27 @@
 """The likelihood of the Amati relation."""
 
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.components.likelihoods.base import Params
 from ladder_likelihoods.components.likelihoods.candles import CandleLikelihood, select_candles
 from ladder_likelihoods.constants import FIDUCIAL_MB
+from ladder_likelihoods.curve.basis import leading_term
 from ladder_likelihoods.datasets.grb import read_bursts
+from ladder_likelihoods.declarations import Declaration, RunSamples
+from ladder_likelihoods.parameters import Meaning
 from ladder_likelihoods.probes.amati import amati_plane, isotropic_intercept, observed_plane
 from ladder_likelihoods.probes.relation import Candles, Points
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_EVOLUTION = {"amati_a_z": Meaning(r"a^\prime_z", lcdm=0), "amati_b_z": Meaning("b_z", lcdm=0)}
 
 
 class GRBAmati(CandleLikelihood):
@@ -24,6 +38,33 @@ class GRBAmati(CandleLikelihood):
             options["data"], options["fluence_unit"], options["columns"], options.get("eiso"), packages_of(options)
         )
         return select_candles(options, bursts, observed_plane)
+
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        declaration = super().declare(options)
+        declaration = replace(declaration, parameters={**declaration.parameters, **_EVOLUTION})
+        return (
+            replace(declaration, figures=partial(cls._figures, options))
+            if options["source"] == "ladder"
+            else declaration
+        )
+
+    @classmethod
+    def _figures(cls, options: Options, samples: RunSamples, label: str) -> dict[str, "Figure"]:
+        """The relation and the Hubble diagram of all the bursts, with those on the curve marked."""
+        from ladder_likelihoods.plots.bursts import burst_figures
+
+        draws, rows = samples.curve_draws(), samples.draw_rows(4000)
+        curve, evolution = draws.curve, samples.values("Mb_slope", rows, 0.0).mean()
+        params = {name: samples.values(name, rows, 0.0)[:, None] for name in (*cls._names, *_EVOLUTION)}
+
+        def magnitude(z: Array) -> Array:
+            """That of a supernova which does not evolve."""
+            remainder = curve.basis.spline(draws.values.mean(axis=0))(np.log1p(z))
+            return leading_term(z) + remainder - evolution * np.log1p(z) + (FIDUCIAL_MB if curve.holds_moduli else 0)
+
+        bursts, calibrators = cls.read({**options, "source": "cosmology"}), cls.read(options).calibrators
+        return burst_figures(bursts, calibrators, params, magnitude, (curve.z_min, curve.z_max), label)
 
     def get_can_support_params(self) -> list[str]:
         return [*super().get_can_support_params(), *([] if self.content.calibrators else ["Mb"])]

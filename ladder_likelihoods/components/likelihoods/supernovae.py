@@ -1,19 +1,23 @@
 """The likelihood of a supernova catalogue, against the cosmology."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ladder_likelihoods.adapter.parts import current_inputs
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.checks.priors import uniform
 from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances
 from ladder_likelihoods.components.supernova_options import OPTIONS, offset_latex, subsample_of
+from ladder_likelihoods.components.theories.curve_results import offset_meanings
 from ladder_likelihoods.curve.geometry import magnitude_tilt
 from ladder_likelihoods.curve.overlap import Trained
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.datasets.offsets import read_offsets
+from ladder_likelihoods.declarations import Declaration
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.probes.supernovae import SupernovaProbe
 
@@ -27,6 +31,7 @@ class Supernovae(GaussianLikelihood):
     model: str
     use_abs_mag: bool
     _unless_set = OPTIONS
+    _paths = ("model", "catalogue")
 
     @classmethod
     def read(cls, options: Options) -> Reconstruction:
@@ -36,6 +41,10 @@ class Supernovae(GaussianLikelihood):
     def _parameters(cls, options: Options, content: Reconstruction) -> dict[str, Any]:
         names = [offset.name for offset in read_offsets(options.get("offsets"))]
         return {name: uniform(-_WIDEST_OFFSET, _WIDEST_OFFSET, 0, 0.01, offset_latex(name)) for name in names}
+
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        return replace(super().declare(options), parameters=offset_meanings(options))
 
     def _prepare(self, content: Reconstruction) -> None:
         if self.use_abs_mag and content.holds_moduli:
@@ -71,7 +80,7 @@ class Supernovae(GaussianLikelihood):
 
     def flow(self) -> Array:
         """The remainder r at the knots, and then the offsets, at the sampler's current point."""
-        params = self.provider.params
+        params = current_inputs(self.provider)
         return self._with_offsets(self.probe.remainder(self._dimming(params)), params)
 
     def _predict(self, params: Params) -> Array:

@@ -1,6 +1,7 @@
 """The likelihood of time-delay lenses."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from ladder_likelihoods.components.base import Options, packages_of
 from ladder_likelihoods.components.likelihoods.base import DataLikelihood, Params, cuts_of
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances, require_source
 from ladder_likelihoods.datasets.lenses import Lenses, read_lenses
+from ladder_likelihoods.declarations import Declaration, RunSamples
+from ladder_likelihoods.parameters import Meaning
 from ladder_likelihoods.probes.gaussian import Misfit
 from ladder_likelihoods.probes.lenses import LensProbe, normal_scores
 
@@ -25,6 +28,11 @@ class TimeDelayLenses(DataLikelihood):
         require_source(options["source"])
         lenses = read_lenses(options["data"], options["columns"], packages_of(options))
         return lenses.select(**cuts_of(options)).screen()
+
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        parameters = {"lens_lambda": Meaning(r"\lambda_\mathrm{lens}")}
+        return replace(super().declare(options), parameters=parameters, notes=_mass_sheet_notes)
 
     def _prepare(self, content: Lenses) -> None:
         self.probe = LensProbe.of(content)
@@ -48,3 +56,18 @@ class TimeDelayLenses(DataLikelihood):
         angular, count = distances.angular(), len(self.content.z)
         to_lens, to_source = angular[:count], angular[count:]
         return self.probe.predict(to_lens, to_source, distances.between(), params.get("lens_lambda", 1.0))
+
+
+def _mass_sheet_notes(samples: RunSamples) -> list[str]:
+    """What the run takes the lenses' internal mass sheet to be."""
+    entry = samples.params.get("lens_lambda", {"value": 1})
+    if "prior" in entry:
+        return ["The lenses are taken to share one internal mass sheet, lens_lambda. Their H0 is in proportion to it."]
+    if entry.get("value") == 1:
+        return [
+            "The lenses are taken to have no internal mass sheet (lens_lambda = 1). Their H0 is in proportion to "
+            "lens_lambda, and its error doubles or more if that is measured from stellar kinematics."
+        ]
+    return [
+        "The lenses are taken to have the internal mass sheet that lens_lambda sets. Their H0 is in proportion to it."
+    ]

@@ -7,5 +7,7 @@ max_samples: .inf
 # Learn slow theories, such as CAMB and CLASS, during the run, and test the result against them: auto (those that take
 # over 50 ms), true or false.
 emulate: auto
+# The most processes to use. The default is one for each core that the job is allowed, up to 16; 1 starts none.
+workers:
 # Tells GetDist that there is no burn-in and no correlation between rows.
 sampler_type: uncorrelated

@@ -1,15 +1,25 @@
 """The Cobaya theory of the background alone: what late-time probes need of CAMB or CLASS, much faster."""
 
 import math
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from ladder_likelihoods.components.base import Options
+from ladder_likelihoods.adapter.model import ModelView
+from ladder_likelihoods.adapter.parts import Part
 from ladder_likelihoods.components.checks.priors import require_within
 from ladder_likelihoods.components.checks.settings import input_settings
-from ladder_likelihoods.components.theories.dark_energy import mode_names, process_of, process_parameters
+from ladder_likelihoods.components.theories.dark_energy import (
+    PROCESS_MEANINGS,
+    mode_names,
+    process_figures,
+    process_of,
+    process_parameters,
+)
 from ladder_likelihoods.components.theories.distances import DENSITIES, DistanceTheory
 from ladder_likelihoods.cosmology import neutrinos, recombination
 from ladder_likelihoods.cosmology.expansion import Cosmology
+from ladder_likelihoods.declarations import Declaration, Options, Validity
 from ladder_likelihoods.errors import InputError
 
 _OPTIONAL = ("w", "wa", "omk", "mnu", "nnu")
@@ -34,6 +44,15 @@ class Background(DistanceTheory):
     @classmethod
     def _parameters(cls, options: Options, content: Any) -> dict[str, Any]:
         return process_parameters(process) if (process := process_of(options)) else {}
+
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        # The prior of a sampled parameter is checked at set-up, so only a computed one can press on its range.
+        validity = Validity(recombination.CHECKED_RANGES, "Background", "Use CAMB or CLASS.", only_computed=True)
+        declaration = Declaration(is_cosmology=True, validity=validity)
+        if process := process_of(options):
+            return replace(declaration, parameters=PROCESS_MEANINGS, figures=partial(process_figures, process))
+        return declaration
 
     def _prepare(self, content: Any) -> None:
         super()._prepare(content)
@@ -68,8 +87,8 @@ class Background(DistanceTheory):
             instead = " Or sample rdrag itself, as {prior: {min: 100, max: 200}}." if product == "rdrag" else ""
             raise InputError(f"{product} needs the baryon density. Add ombh2 to params.{instead}")
 
-    def initialize_with_provider(self, provider: Any) -> None:
-        super().initialize_with_provider(provider)
+    def _join(self, model: ModelView) -> None:
+        self._sampled = model.sampled
         self._recombines = not self._asked.isdisjoint(_EARLY)
         highest = max(pool.z.max(initial=0) for pool in (self._hubble_pool, self._distance_pool))
         self._early = self._recombines or highest > _EARLY_REDSHIFT
@@ -79,16 +98,11 @@ class Background(DistanceTheory):
             self._plan(process=self._process)
         self._optional = [name for name in _OPTIONAL if name in self.input_params]
         if self._early:
-            with self._reporting():
-                require_within(
-                    provider.model,
-                    recombination.CHECKED_RANGES,
-                    "Background's r_d and theta* were checked",
-                    computed=False,
-                )
-                fixed = {name: value for name, value in input_settings(provider.model).items() if value is not None}
-                if fixed.get("w", -math.inf) + (fixed.get("wa", -math.inf) if "wa" in self.input_params else 0) > 0:
-                    raise InputError("With w + wa > 0, dark energy rules the early universe. Lower w or wa.")
+            reason = "Background's r_d and theta* were checked"
+            require_within(model, recombination.CHECKED_RANGES, reason, computed=False)
+            fixed = {name: value for name, value in input_settings(model).items() if value is not None}
+            if fixed.get("w", -math.inf) + (fixed.get("wa", -math.inf) if "wa" in self.input_params else 0) > 0:
+                raise InputError("With w + wa > 0, dark energy rules the early universe. Lower w or wa.")
 
     def calculate(self, state: dict[str, Any], want_derived: bool = True, **params: float) -> bool:
         cosmology = self._cosmology(params)
@@ -126,7 +140,7 @@ class Background(DistanceTheory):
             return False
         outside = recombination.unchecked_parameter(cosmology, ombh2)
         # The prior of a sampled parameter was checked at set-up, so only its far tail is out of range.
-        if outside and not self._warned and outside not in self.provider.model.parameterization.sampled_params():
+        if outside and not self._warned and outside not in self._sampled:
             self._warned = True
             self.log.warning(
                 "Points with %s outside %s are rejected, since r_d and theta* were not checked there. If the "
@@ -137,7 +151,7 @@ class Background(DistanceTheory):
         return not outside
 
 
-def can_derive(theory: Any, name: str) -> bool:
-    """Whether any theory could compute this parameter from the inputs that it has."""
-    lacks_baryons = isinstance(theory, Background) and name in _EARLY and "ombh2" not in theory.input_params
-    return name in theory.get_can_provide_params() and not lacks_baryons
+def can_derive(theory: Part, name: str) -> bool:
+    """Whether a theory, ours or any other, could compute this parameter from the inputs that it has."""
+    lacks_baryons = isinstance(theory.component, Background) and name in _EARLY and "ombh2" not in theory.inputs
+    return theory.can_derive(name) and not lacks_baryons

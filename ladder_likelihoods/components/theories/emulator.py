@@ -1,17 +1,19 @@
 """The Cobaya theory that serves an emulator."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from cobaya.log import LoggedError
 
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.checks.priors import mode_count, require_within, unit_normal
 from ladder_likelihoods.components.theories.distances import DENSITIES, PRODUCTS, DistanceTheory
 from ladder_likelihoods.components.theories.power import power_interpolator
 from ladder_likelihoods.components.theories.redshifts import RedshiftPool
+from ladder_likelihoods.declarations import Declaration, Options, Validity
 from ladder_likelihoods.emulator.config import power_kinds
 from ladder_likelihoods.emulator.file import EmulatorModel, load_emulator
 from ladder_likelihoods.emulator.outputs import (
@@ -25,6 +27,7 @@ from ladder_likelihoods.emulator.outputs import (
 from ladder_likelihoods.emulator.power import at_redshifts
 from ladder_likelihoods.emulator.requests import require_power, spectra_needed
 from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.parameters import Meaning, Names, Role
 
 _TOTAL = ("delta_tot", "delta_tot")
 _POWER = ("Pk_grid", "Pk_interpolator")
@@ -38,6 +41,7 @@ class Emulator(DistanceTheory):
     model: str
     error_modes: int | str
     content: EmulatorModel
+    _paths = ("model",)
 
     @classmethod
     def read(cls, options: Options) -> EmulatorModel:
@@ -50,10 +54,19 @@ class Emulator(DistanceTheory):
             for index, name in enumerate(_mode_names(options["error_modes"], content))
         }
 
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        declaration = Declaration(is_cosmology=True, parameters={"emulator_*": Meaning(role=Role.MODE)})
+        try:
+            config = (options.get("content") or cls.read(options)).config  # a built one has read it already
+        except InputError:
+            return replace(declaration, unreadable=f"The run's emulator, {options['model']}, cannot be read.")
+        advice = "Use CAMB or CLASS, or build a wider emulator with `ladder emulate`."
+        validity = Validity(config.box.ranges, "the emulator", advice)
+        return replace(declaration, names=Names(config.renames, config.settings), validity=validity)
+
     def _prepare(self, content: EmulatorModel) -> None:
         super()._prepare(content)
-        # Where other components look for a theory's fixed settings, and for its names.
-        self.extra_args, self.renames = content.config.settings, content.config.renames
         self._config, self._modes = content.config, _mode_names(self.error_modes, content)
         self._scalars = scalar_names(content.config)
         self._spectra: tuple[str, ...] = ()
@@ -91,8 +104,7 @@ class Emulator(DistanceTheory):
         elif product in _POWER:
             require_power(self._config, options, self._power_pool.add(product, options), power_kinds(options))
 
-    def initialize_with_provider(self, provider: Any) -> None:
-        super().initialize_with_provider(provider)
+    def _join(self, model: ModelView) -> None:
         self._plan()
         if self._spectra:
             self._spectra_model = self.content.with_spectra(len(self._spectra))
@@ -102,9 +114,8 @@ class Emulator(DistanceTheory):
             self._to_redshifts = at_redshifts(known, np.eye(len(known)), self._power_pool.z)
             self._power_layout = block_encodings(self._config)["Pk"].layout
         self._expands = self.content.has_distances and not self._asked.isdisjoint(PRODUCTS)
-        with self._reporting():
-            self._require_built_for(provider.model.parameterization.constant_params())
-            require_within(provider.model, self._config.box.ranges, f"the emulator {self.model} was built")
+        self._require_built_for(model.constants)
+        require_within(model, self._config.box.ranges, f"the emulator {self.model} was built")
 
     def _require_built_for(self, constants: dict[str, float]) -> None:
         built = dict(zip(self._scalars, self.content.blocks["scalars"].mean, strict=True)) | self._config.fixed

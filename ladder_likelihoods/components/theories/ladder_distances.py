@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ladder_likelihoods.adapter.internals import ask_for_requirements_again, supplier
+from ladder_likelihoods.adapter.model import ModelView
+from ladder_likelihoods.adapter.parts import supplier
 from ladder_likelihoods.arrays import Array, Labels
 from ladder_likelihoods.components.base import Component, Options, as_list
 from ladder_likelihoods.components.checks.anchors import require_stock_anchors_reach
 from ladder_likelihoods.components.checks.priors import mode_count, unit_normal
 from ladder_likelihoods.components.checks.settings import curvature_of
 from ladder_likelihoods.components.supernova_options import OPTIONS, offset_latex, rows_kept, subsample_of
+from ladder_likelihoods.components.theories.curve_results import CURVE_MEANINGS, curve_declaration
 from ladder_likelihoods.components.theories.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.curve.basis import leading_term
@@ -21,8 +23,8 @@ from ladder_likelihoods.curve.overlap import Trained
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.curve.sampling import Assumptions, CurveAtRedshifts, Draw
 from ladder_likelihoods.datasets.offsets import read_offsets
+from ladder_likelihoods.declarations import Declaration
 from ladder_likelihoods.errors import InputError, require_choice
-from ladder_likelihoods.parameters import QUANTITIES
 from ladder_likelihoods.probes.subsample import basis_after_cuts
 
 # The product that holds the whole draw. With this name, Cobaya's message for a run that lacks the theory
@@ -44,6 +46,7 @@ class LadderDistances(Component):
     modes: int | str
     standard_products: bool
     _unless_set = OPTIONS
+    _paths = ("model", "catalogue")
 
     @classmethod
     def read(cls, options: Options) -> Reconstruction:
@@ -56,11 +59,15 @@ class LadderDistances(Component):
         derived = [] if content.z_min > 0 else ["H0_ladder" if options["anchor"] == "Mb" else "Mb_ladder", "q0_ladder"]
         if content.holds_moduli:
             derived.remove("Mb_ladder")
-        labels = {name: QUANTITIES[name].latex for name in derived}
+        labels = {name: CURVE_MEANINGS[name].latex for name in derived}
         labels |= {offset.name: offset_latex(offset.name) for offset in read_offsets(options.get("offsets"))}
         return {name: {"derived": True, "latex": latex} for name, latex in labels.items()} | {
             name: unit_normal(rf"\xi_{{{index}}}") for index, name in enumerate(_mode_names(options, content))
         }
+
+    @classmethod
+    def declare(cls, options: Options) -> Declaration:
+        return curve_declaration(options, cls.read_unchanged)
 
     def _prepare(self, content: Reconstruction) -> None:
         self.subsample = sample = subsample_of(vars(self), content)
@@ -135,23 +142,22 @@ class LadderDistances(Component):
             return f"None of {listed} is within it. Use a curve that reaches further, or `source: cosmology`."
         return f"Leave out what it does not reach, with exclude: [{listed}]."
 
-    def initialize_with_provider(self, provider: Any) -> None:
-        super().initialize_with_provider(provider)
+    def _join(self, model: ModelView) -> None:
         self._at = CurveAtRedshifts(self.curve, self._pool.z, len(self._modes))
         self._stretch = 1 + self._pool.z
-        with self._reporting():
-            curvature = curvature_of(provider.model, self)
-            if curvature:
-                self.curve.require_anchor("H0")
-            require_stock_anchors_reach(provider.model, self)
-        others = [theory for theory in provider.model.theory.values() if theory is not self]
-        rivals = any(_may_have_H0(theory) for theory in others)
-        yields_H0 = self._offers_H0 and rivals and "H0" not in self._users_provides
+        curvature = curvature_of(model)
+        if curvature:
+            self.curve.require_anchor("H0")
+        require_stock_anchors_reach(model, self.anchor)
+        # CLASS can derive parameters that it does not list.
+        others = [theory for theory in model.theories if theory.component is not self]
+        has_rival = any(theory.provides("Hubble") or theory.can_derive("H0") for theory in others)
+        yields_H0 = self._offers_H0 and has_rival and "H0" not in self._users_provides
         self._offers_H0 &= not yields_H0
-        if curvature != self._curvature or (yields_H0 and supplier(provider, "H0") is self):
+        if curvature != self._curvature or (yields_H0 and supplier(self.provider, "H0") is self):
             self._curvature = curvature
             # Claimed any earlier, the parameter would be withheld from CLASS. This declares the dependency.
-            ask_for_requirements_again(provider.model)
+            model.ask_for_requirements_again()
 
     def calculate(self, state: dict[str, Any], want_derived: bool = True, **params: float) -> bool:
         omk = self.provider.get_param(self._curvature) if isinstance(self._curvature, str) else self._curvature
@@ -229,8 +235,3 @@ def _mode_names(options: Options, model: Reconstruction) -> list[str]:
     if 0 < count < offsets:
         raise InputError(f"modes: {count} is too few for {offsets} offsets, which take one each. Use `modes: auto`.")
     return [f"ladder_{index}" for index in range(count)]
-
-
-def _may_have_H0(theory: Any) -> bool:
-    """CLASS can derive parameters that it does not list."""
-    return "Hubble" in theory.get_can_provide_methods() or "H0" in theory.get_can_provide_params()

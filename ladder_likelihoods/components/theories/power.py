@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from cobaya.log import LoggedError
 
-from ladder_likelihoods.adapter.internals import PowerInterpolator
+from ladder_likelihoods.adapter.logs import refusing
+from ladder_likelihoods.adapter.parts import PowerInterpolator
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.emulator.config import Config
 from ladder_likelihoods.emulator.requests import require_power_redshifts
-from ladder_likelihoods.errors import InputError
 
 _SPLINE_NODES = 4
 
@@ -21,10 +20,8 @@ class _Interpolator(PowerInterpolator):
 
     def check_ranges(self, z: Any, k: Any) -> None:
         super().check_ranges(z, k)
-        try:
+        with refusing(__name__):
             require_power_redshifts(self.config, np.ravel(z))
-        except InputError as error:
-            raise LoggedError(__name__, "%s", error) from None
 
 
 def power_interpolator(config: Config, log_power: Array, k_min: float | None, k_max: float | None) -> Any:

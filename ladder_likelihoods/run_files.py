@@ -1,16 +1,24 @@
-"""The names of a run's files, and which of the files with those names the run wrote."""
+"""A run's files: their names, which of the files with those names the run wrote, and how to read them."""
 
+import io
 import re
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
 
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.files import PathLike
-from ladder_likelihoods.inference import calls, journal
+from ladder_likelihoods.files import PathLike, as_input
 
 RECORDS = (".input.yaml", ".updated.yaml", ".updated.dill_pickle")
-SAMPLER_STATE = (".checkpoint", ".progress", ".covmat", journal.JOURNAL, calls.CALLS)
+# The stores of Adaptive's evaluations and of its calls of a slow theory, with the mark that starts each.
+EVALUATIONS, CALLS = ".evaluations", ".calls"
+MARKS = {EVALUATIONS: b"ladder-likelihoods evaluations 1", CALLS: b"ladder-likelihoods theory calls 1"}
+SAMPLER_STATE = (".checkpoint", ".progress", ".covmat", *MARKS)
 MINIMA = (".minimum.txt", ".bestfit.txt")
 _HEADER = b"#weightminuslogpost"
 _ENDING = re.compile(r"(^|\.)(\d+\.txt|(minimize\.)?(updated|input)\.yaml|result\.json|(minimum|bestfit)(\.txt)?)$")
@@ -31,6 +39,7 @@ class Root:
         return self.prefix or self.folder.absolute().name
 
     def file(self, ending: str) -> Path:
+        """With no prefix, Cobaya leaves the dot off the names of chains and records."""
         return self.folder / (self.prefix + ending if self.prefix or ending in SAMPLER_STATE else ending[1:])
 
     def chains(self) -> list[Path]:
@@ -45,12 +54,17 @@ class Root:
     def minima(self) -> list[Path]:
         return [path for path in map(self.file, MINIMA) if is_table_of_samples(path)]
 
+    def checkpoint(self) -> dict[str, Any]:
+        """What the sampler has saved of its state. Empty if that file is missing or damaged."""
+        try:
+            return dict(next(iter(plain_yaml(self.file(".checkpoint"))["sampler"].values())))
+        except (OSError, yaml.YAMLError, TypeError, KeyError, AttributeError, ValueError):
+            return {}
+
     @property
-    def has_journal(self) -> bool:
-        """Whether Adaptive has left the evaluations of a run that it did not finish, or its calls of a slow theory."""
-        return _starts_with(self.file(journal.JOURNAL), journal.MARK) or _starts_with(
-            self.file(calls.CALLS), calls.MARK
-        )
+    def is_begun(self) -> bool:
+        """Whether there is work to lose: chains, or evaluations of a run that Adaptive did not finish."""
+        return bool(self.chains()) or any(_starts_with(self.file(ending), mark) for ending, mark in MARKS.items())
 
     @property
     def has_chains(self) -> bool:
@@ -75,6 +89,7 @@ def _starts_with(path: Path, start: bytes) -> bool:
 
 
 def runs_in(folder: Path) -> list[Root]:
+    """The root of each run that has chains or a minimum in this folder."""
     prefixes = {_ENDING.sub("", path.name) for path in folder.glob("*updated.yaml")}
     return [root for prefix in sorted(prefixes) if (root := Root(folder, prefix)).has_chains or root.has_minimum]
 
@@ -91,3 +106,23 @@ def find_root(chain: PathLike) -> Root:
     if not roots:
         raise InputError(f"There are no chains at {chain}. Give the folder that `ladder run` wrote, or a Cobaya root.")
     return roots[0]
+
+
+def read_chain(path: Path) -> pd.DataFrame:
+    """A table of samples, up to its last whole line, since the run may be going on, or have been killed."""
+    header, _, rows = as_input(path).read_bytes().partition(b"\n")
+    names = header.decode().removeprefix("#").split()
+    rows = rows[: rows.rfind(b"\n") + 1]
+    return pd.DataFrame(np.loadtxt(io.BytesIO(rows), ndmin=2) if rows else None, columns=names)
+
+
+class _TolerantLoader(yaml.SafeLoader):
+    """Reads None for any Python object that a file names."""
+
+
+_TolerantLoader.add_multi_constructor("", lambda loader, tag, node: None)
+
+
+def plain_yaml(path: Path) -> Any:
+    """A YAML file of a run's, read without importing or running anything."""
+    return yaml.load(as_input(path).read_text(encoding="utf-8"), _TolerantLoader)

@@ -1,0 +1,37 @@
+"""Cobaya's log, and the error by which a component stops a run."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cobaya.log import LoggedError
+
+from ladder_likelihoods.errors import InputError
+
+
+class Refusal(LoggedError):
+    """An InputError on its way through Cobaya, which would take any other exception for a rejected point."""
+
+    def __init__(self, log: logging.Logger | str, error: InputError):
+        super().__init__(log, "%s", error)
+        self.error = error
+
+
+@contextmanager
+def refusing(log: logging.Logger | str) -> Iterator[None]:
+    """Inside this, an InputError is logged and stops Cobaya."""
+    try:
+        yield
+    except InputError as error:
+        raise Refusal(log, error) from None
+
+
+@contextmanager
+def silence() -> Iterator[None]:
+    """Nothing is logged inside this. Unlike Cobaya's NoLogging, it may be nested."""
+    before = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logging.disable(before)
