@@ -19,6 +19,13 @@ def steps(rng):
         "emulator",
     )
 
+    with_loop = get_model({key: block for key, block in info.items() if key != "sampler"})
+    functions = {
+        "ours": models["emulator"].log_posterior,
+        "with Cobaya's loop over plik-lite's bins": with_loop.logpost,
+    }
+    compare("The same on the emulator", per_call(functions, points, 15), "ours")
+
     def spectra(theory):
         params = {
             name: info["params"][name]

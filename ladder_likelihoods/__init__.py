@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.4.1"
+__version__ = "0.5.0"
 
 # Imported on first use, so that reading a curve loads neither Cobaya nor torch.
 _HOMES = {

@@ -19,7 +19,7 @@ from ladder_likelihoods.errors import InputError, Outdated, Problem, one_line
 from ladder_likelihoods.files import PathLike, protecting_inputs
 from ladder_likelihoods.inference.resuming import require_same_input
 from ladder_likelihoods.results.chains import SINGLE_POINTS
-from ladder_likelihoods.results.problems import MODEL_CHANGED, require_run_reproduced
+from ladder_likelihoods.results.problems import MODEL_CHANGED
 from ladder_likelihoods.results.record import Record, sampler_of
 from ladder_likelihoods.results.result import Result, load_run, read_run
 from ladder_likelihoods.results.result_file import saved_summary
@@ -143,13 +143,11 @@ def _finished(prepared: PreparedRun, root: Root) -> Result | None:
         require_same_input(saved, prepared.updated)
         # Labels and other such entries are those of today's input.
         record = Record(saved | {"params": prepared.model.info()["params"]}, Path.cwd(), prepared.model)
-        result = read_run(root, minimum, reproducing=record)
+        return read_run(root, minimum, today=record)
     except Outdated:
         raise
     except (InputError, OSError, yaml.YAMLError):
         raise Outdated(f"The files at {root} are damaged.") from None
-    require_run_reproduced(record, result.chains)
-    return result
 
 
 def _saved_sampler(root: Root, minimum: bool, record: str) -> tuple[str, Info]:

@@ -51,14 +51,14 @@ def _require_nothing_dropped(path: Key, before: Any, info: Info, axis: str) -> N
     if len(path) == 2 and path[0] in KINDS:
         cls = find_class(path[1], path[0], before)
         defaults = cls.get_defaults() if cls and dropped else {}
-        dropped = [name for name in dropped if repr(before[name]) != repr(defaults.get(name))]
+        dropped = [name for name in dropped if repr(before[name]) not in (repr(defaults.get(name)), "None")]
     elif len(path) > 1 or path[0] == "sampler":  # a parameter, a prior or a sampler is one thing
         return
     if dropped and after:
         kept, lost = _dotted((*path, next(iter(after)))), _dotted((*path, dropped[0]))
         raise InputError(
             f"The axis {axis} gives all of {_dotted(path)}, which would drop {lost}. To keep that, use dotted keys, "
-            f"such as {kept}. To drop it, set {lost} to null."
+            f"such as {kept}. To drop it, first set {lost} to null."
         )
 
 

@@ -396,16 +396,23 @@ def load_run(chain: PathLike, burn_in: float | None = None) -> Result:
     return read_run(root, minimum and root.has_minimum, burn_in)
 
 
-def read_run(root: Root, minimum: bool, burn_in: float | None = None, reproducing: Record | None = None) -> Result:
-    """The chains at a root, or the minimum there. `reproducing` is a record whose model has been tested on them."""
+def read_run(root: Root, minimum: bool, burn_in: float | None = None, today: Record | None = None) -> Result:
+    """The chains at a root, or the minimum there.
+
+    With a record of `today`, whose model is built, it raises Outdated unless that model reproduces them.
+    """
     try:
-        record = reproducing or Record.at(root, minimum)
+        record = today or Record.at(root, minimum)
         chains, saved = Chains.at(root, record), result_file.saved_summary(root, minimum)
         if burn_in is not None:
             chains, saved = replace(chains, burn_in=burn_in), saved and saved._replace(problems=None)
-        result = Result(root.name, record, chains, root, saved, is_reproduced=reproducing is not None)
-        if missing := set(record.sampled) - set(result.posterior.table):
+        posterior = Posterior(chains, record)
+        if missing := set(record.sampled) - set(posterior.table):
             raise ValueError(f"they lack {', '.join(missing)}")
     except Exception as error:  # a damaged file can be met in many ways
         raise InputError(f"Cannot read the chains at {root} ({error}). They are damaged, or too short.") from None
+    if today:
+        checks.require_run_reproduced(today, chains)
+    result = Result(root.name, record, chains, root, saved, is_reproduced=today is not None)
+    result.posterior = posterior
     return result
