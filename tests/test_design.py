@@ -21,52 +21,57 @@ CORE = ("model", "prior", "parameterization", "theory", "likelihood", "component
 DOCUMENTED = {"provider", "current_state", "current_derived", "input_params", "output_params", "get_param", "log"}
 DOCUMENTED |= {"must_provide", "get_requirements", "get_can_provide_methods", "get_defaults", "get_name"}
 DOCUMENTED |= {"mpi_info", "mpi_warning", "random_state", "set_instance_defaults"}
-ADAPTERS_OWN = {"_model", "_sampler", "_collection"}  # where its classes keep Cobaya's objects
+# Names that NumPy, pandas, SciPy, tqdm or Python have too.
+OTHERS = {"copy", "cov", "n", "output", "reset", "to_numpy", "version", "wait"}
+# Where the adapter's classes, and any sampler, keep Cobaya's own objects.
+HOLDERS = {"_model", "_sampler", "_collection"}
+IN_A_SAMPLER = {"self.model", "self.output", "self._collection"}
 
 
 def defined_in(trees):
-    """The names of the methods, fields and attributes that these modules define."""
+    """The names of the methods, fields and attributes that the classes of these modules define."""
     names = set()
     for node in (node for tree in trees for node in ast.walk(tree)):
         if isinstance(node, ast.ClassDef):
             names |= {part.name for part in node.body if isinstance(part, ast.FunctionDef)}
             names |= {part.target.id for part in node.body if isinstance(part, ast.AnnAssign)}
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and ast.unparse(node.value) == "self":
             names.add(node.attr)
     return names
 
 
 def reaches_into_cobaya(tree):
-    """The attributes that a module uses, and that are Cobaya's alone, or the adapter's private ones."""
+    """The attributes that some code uses, and that are Cobaya's alone, or that lead to an object of Cobaya's."""
     cobayas = defined_in(ast.parse((Path(cobaya.__file__).parent / f"{name}.py").read_text()) for name in CORE)
-    ours = defined_in(tree for path, tree in SOURCES.items() if path != Path("adapter/stock.py"))
-    return [
-        ast.unparse(node)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Attribute) and is_forbidden(node, cobayas - ours - DOCUMENTED - OTHERS)
-    ]
-
-
-def is_forbidden(node, names):
-    owner = ast.unparse(node.value)
-    if node.attr.startswith("__"):
-        return False
-    if node.attr.startswith("_") and owner not in ("self", "cls", "super()") and node.attr in ADAPTERS_OWN:
-        return True
-    return node.attr in names or (owner.split(".")[-1] == "provider" and not node.attr.startswith("get_"))
-
-
-# Names that NumPy, pandas, Matplotlib or Python have too.
-OTHERS = {"copy", "cov", "output", "reset", "to_numpy", "version", "wait"}
+    forbidden, found = cobayas - defined_in(SOURCES.values()) - DOCUMENTED - OTHERS, []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and not node.attr.startswith("__"):
+            owner = ast.unparse(node.value)
+            opens_holder = node.attr in HOLDERS and owner != "self"
+            opens_provider = owner.split(".")[-1] == "provider" and not node.attr.startswith("get_")
+            if node.attr in forbidden or opens_holder or opens_provider:
+                found.append(ast.unparse(node))
+        elif isinstance(node, ast.Name) and node.id.startswith("_at_resume"):
+            found.append(node.id)
+    return found
 
 
 def test_only_the_adapter_reaches_into_cobaya():
     outside = ast.Module([tree for path, tree in SOURCES.items() if path.parts[0] != "adapter"], [])
     assert sorted(set(reaches_into_cobaya(outside))) == []
+    assert not IN_A_SAMPLER & set(map(ast.unparse, ast.walk(SOURCES[Path("components/samplers/adaptive.py")])))
 
 
 @pytest.mark.parametrize(
-    "code", ["provider.model", "self.provider.params", "model.parameterization", "view._model", "theory._states"]
+    "code",
+    [
+        "provider.model",
+        "self.provider.params",
+        "model.parameterization",
+        "view._model",
+        "theory._current_state",
+        "m.logposterior",
+    ],
 )
 def test_that_check_sees_an_attribute(code):
     assert reaches_into_cobaya(ast.parse(code))

@@ -118,6 +118,11 @@ def test_a_row_that_would_not_be_what_its_label_says_is_refused(axes, options, m
         ll.grid({"base": "sn_bao_lcdm", "axes": axes}, jobs=1, **options)
 
 
+def test_an_axis_may_choose_the_sampler_by_its_short_name():
+    axes = {"sampler": {"short": {"sampler": {"adaptive": {"max_samples": 50}}}}}
+    assert [problem.code for problem in ll.grid({"base": BASE, "axes": axes}, seed=0).problems] == ["not_converged"]
+
+
 def test_axes_may_set_other_options_of_one_component():
     axes = {"bao": {"sdss": {"likelihood.BAO": {"data": "sdss_dr16"}}}, "likelihood.BAO.z_max": [1.0]}
     (row,) = ll.grid({"base": "sn_bao_lcdm", "axes": axes}, jobs=1, sampler="minimize").rows

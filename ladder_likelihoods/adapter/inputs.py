@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from numbers import Real
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from cobaya.bib import cobaya_bib
 from cobaya.component import get_component_class
@@ -16,6 +16,7 @@ from cobaya.yaml import yaml_dump, yaml_load
 from ladder_likelihoods.adapter.logs import silence
 
 Info = dict[str, Any]
+_Class = TypeVar("_Class", bound=type)
 TOP_LEVEL_KEYS = (*InputDict.__annotations__, "label")  # GetDist reads the last
 KINDS = ("theory", "likelihood")
 copy_of: Callable[[Any], Any] = deepcopy_where_possible
@@ -85,6 +86,16 @@ def input_values(params: Info, points: Iterable[dict[str, float]]) -> list[dict[
     """Every input parameter at these values of the sampled ones, including those that are functions of them."""
     parameterization = Parameterization(params, ignore_unused_sampled=True)
     return [dict(parameterization.to_input(point)) for point in points]
+
+
+def free_on_resume(*options: str) -> Callable[[_Class], _Class]:
+    """Marks the options of a component's class that may differ from those of the chains that a run resumes."""
+
+    def mark(cls: Any) -> Any:
+        cls._at_resume_prefer_new = [*cls._at_resume_prefer_new, *options]
+        return cls
+
+    return mark
 
 
 def material_options(cls: Any, options: Mapping[str, Any]) -> Info:

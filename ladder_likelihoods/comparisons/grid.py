@@ -20,7 +20,7 @@ from ladder_likelihoods.comparisons.grid_file import Grid, read_grid
 from ladder_likelihoods.comparisons.rows import Row
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.files import OwnFiles, PathLike, protecting_inputs, require_writable
-from ladder_likelihoods.inference.pool import Pool, WorkLost, with_pool
+from ladder_likelihoods.inference.pool import Pool, WorkLost, allowed_cores, with_pool
 
 _CHECKED_CELLS = 3  # of those that ran at once, with components that might share a file
 
@@ -74,8 +74,9 @@ def grid(
             comparison = Comparison.of(layout.axes, rows, layout.params)
             return replace(comparison, files=_write(comparison, folder))
 
+    most = allowed_cores() if jobs in (None, -1) else whole_number(jobs, "jobs", 1)
     with processes_together():
-        return with_pool(run_all, None if jobs in (None, -1) else whole_number(jobs, "jobs", 1))
+        return with_pool(run_all, min(most, len(layout.cells)))
 
 
 def _claim(output: PathLike | bool | None, pool: Pool, stack: ExitStack) -> Path:

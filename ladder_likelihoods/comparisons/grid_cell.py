@@ -27,6 +27,7 @@ from ladder_likelihoods.run_files import Root, plain_yaml
 from ladder_likelihoods.runs.run import PreparedRun, running, with_options
 
 NOT_RUN = "not_run"
+_FORCE = "Add --force to replace this cell, or choose another folder with -o."
 
 
 class GridOptions(NamedTuple):
@@ -73,11 +74,11 @@ def run_cell(options: GridOptions, task: CellTask) -> CellOutcome:
             if (reference := task.reference) and not reference.refused:
                 params = options.params or default_parameters([reference, row])
                 row = set_against(row, result, _loaded(reference.root, options.attempt), reference.label, params)
-        except Outdated as error:
-            advice = "Add --force to replace this cell, or choose another folder with -o."
-            return CellOutcome(not_run(cell, f"{error.cause} {advice}"))
         except InputError as error:
-            return CellOutcome(not_run(cell, one_line(error)) if prepared else Row(cell.labels, one_line(error)))
+            if prepared is None:
+                return CellOutcome(Row(cell.labels, refused=one_line(error)))
+            reason = f"{error.cause} {_FORCE}" if isinstance(error, Outdated) else one_line(error)
+            return CellOutcome(not_run(cell, reason))
         except Exception as error:  # a user's component may raise anything
             return CellOutcome(not_run(cell, f"It failed with {one_line(error)}"))
     has_own_code = any(not (part.is_ours or part.is_stock) for part in prepared.model.parts)

@@ -102,8 +102,10 @@ class Pool:
         if self.size == 1 or not items:
             yield from enumerate(map(task, items))
             return
-        cores = max(1, allowed_cores() // min(self.size, len(items)))
-        self._fill(len(items), cores)
+        cores = max(1, allowed_cores() // self.size)
+        # Under MPI too, a worker does this process's share, so that it is free to hand the items out.
+        for index in range(len(self.workers), self.size):
+            self.start(0 if self.uses_mpi else index * cores, cores)
         waiting, killers, lost = deque(range(len(items))), set(), 0
         busy: dict[Worker, int] = {}
         while waiting or busy:
@@ -159,11 +161,6 @@ class Pool:
         """One item in this process, which like a worker does not wait for the other processes of MPI."""
         with processes.as_worker(0) if self.uses_mpi else nullcontext():
             return task(item)
-
-    def _fill(self, items: int, cores: int) -> None:
-        """Under MPI too, a worker does this process's share, so that it is free to hand the items out."""
-        for index in range(len(self.workers), self.size if self.uses_mpi else min(self.size, items)):
-            self.start(0 if self.uses_mpi else index * cores, cores)
 
     def _replace(self, worker: Worker, cores: int) -> None:
         assert isinstance(worker, LocalWorker)  # the end of an MPI process ends them all

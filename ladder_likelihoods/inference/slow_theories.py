@@ -20,7 +20,7 @@ _MOST_TRIES = 200  # at a first point where the posterior is not zero
 
 
 class SlowTheories(NamedTuple):
-    """Their `names`, the `layout` of their products, and their `first` call, which it took `calls` to find and time."""
+    """Their `names`, the `layout` of their products, and their `first` call, which it took `calls` to find."""
 
     names: list[str]
     layout: Layout
@@ -74,7 +74,6 @@ def find_slow_theories(
             return None
         raise InputError(f"The posterior is zero at all of {_MOST_TRIES} starting points. Give each parameter a `ref`.")
     if _SLOW < max(seconds.values()) < 10 * _SLOW:  # a first call may load tables
-        calls += 1
         row, seconds = _timed(model, others, point)
     names = [name for name in others if seconds[name] > _SLOW]
     if not (names or whatever_their_speed):

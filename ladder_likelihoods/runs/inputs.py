@@ -47,6 +47,8 @@ def read_input(source: PathLike | Mapping[str, Any], *changes: Mapping[str, Any]
         name, origin, info = path.stem, str(path), read_yaml(path)
     if not isinstance(info, dict):
         raise InputError(f"{origin} has no `likelihood` block. See the shipped runs for the form of one.")
+    if isinstance(info.get("sampler"), dict):
+        info["sampler"] = {full_name(sampler): options for sampler, options in info["sampler"].items()}
     for each in filter(None, changes):
         if not isinstance(each, Mapping):
             raise InputError(f"changes must be a dict, such as {{'likelihood.BAO.data': 'desi_dr1'}}, not {each!r}.")
@@ -89,9 +91,9 @@ def choose_sampler(info: Info, sampler: str | None) -> str:
         raise InputError("`sampler` must be a block with one sampler, such as `sampler: {mcmc: }`.")
     flag = "minimize" if info.pop("minimize", None) else None
     name = sampler or flag or next(iter(given), None)
-    name = ADAPTIVE if str(name).lower() == "adaptive" else name
     if name is None:
         raise InputError("The run has no `sampler` block. Add one, or give --sampler adaptive.")
+    name = full_name(name)
     options = given.get(name, _FAST_MCMC if name == "mcmc" and _are_all_ours(info) else None)
     info["sampler"] = {name: dict(options or {})}
     return name
@@ -123,7 +125,7 @@ def make_change(info: Info, key: str, value: Any) -> None:
         if path[1] not in block:
             raise InputError(f"null removes {key}, but the run has none. To add it with its defaults, give {{}}.")
         del block[path[1]]
-    elif path[0] in ("theory", "likelihood") and len(path) == 1 and isinstance(value, Mapping):
+    elif path[0] in (*KINDS, "sampler") and len(path) == 1 and isinstance(value, Mapping):
         block[path[0]] = {full_name(name): options for name, options in value.items()}
     else:
         block[path[-1]] = value
@@ -161,7 +163,9 @@ def _reconcile(entry: Info, changed: str) -> None:
 
 def full_name(name: str) -> str:
     """One of our components under the name that Cobaya knows it by. Any other name stays as it is."""
-    return f"ladder_likelihoods.{name}" if name in (*COMPONENTS, "Adaptive") else name
+    if str(name).lower() == "adaptive":
+        return ADAPTIVE
+    return f"ladder_likelihoods.{name}" if name in COMPONENTS else name
 
 
 def _short(name: str) -> str:

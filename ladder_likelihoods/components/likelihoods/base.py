@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from cobaya.likelihood import Likelihood
 
+from ladder_likelihoods.adapter.inputs import free_on_resume
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Component, Options, as_list
 from ladder_likelihoods.components.likelihoods.distances import Distances
@@ -18,6 +19,7 @@ from ladder_likelihoods.probes.gaussian import Gaussian, Misfit
 Params = dict[str, float]
 
 
+@free_on_resume("independent_of", "eiso")  # which do not change the posterior, or else the checksum sees that they do
 class DataLikelihood(Component, Likelihood):
     """A likelihood whose `_prepare` lists, in `sources`, the distances that it needs.
 
@@ -27,8 +29,6 @@ class DataLikelihood(Component, Likelihood):
     sources: tuple[Distances, ...]
     _source = "cosmology"  # of its distances, if it has no option `source`
     _paths: ClassVar[tuple[str, ...]] = ("data", "covariance")
-    # These do not change the posterior, or else the checksum sees that they do.
-    _at_resume_prefer_new = ["version", "independent_of", "eiso"]  # noqa: RUF012
 
     @classmethod
     def declare(cls, options: Options) -> Declaration:

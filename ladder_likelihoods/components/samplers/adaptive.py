@@ -3,11 +3,12 @@
 import math
 import re
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import yaml
 
 from ladder_likelihoods import __version__
+from ladder_likelihoods.adapter.inputs import free_on_resume
 from ladder_likelihoods.adapter.logs import refusing
 from ladder_likelihoods.adapter.processes import is_first_process, on_first_process
 from ladder_likelihoods.adapter.samplers import OurSampler, Progress
@@ -24,11 +25,11 @@ from ladder_likelihoods.run_files import EVALUATIONS, MARKS, Root
 _FEWEST, _MOST = 100, 200_000  # effective samples
 
 
+@free_on_resume("effective_samples", "max_samples", "seed", "emulate", "workers")
 class Adaptive(OurSampler):
     """Samples, best fit and evidence, by importance sampling from a mixture that local moves test and refine."""
 
     file_base_name = "adaptive"
-    _at_resume_prefer_new: ClassVar = ["version", "effective_samples", "max_samples", "seed", "emulate", "workers"]
     effective_samples: int
     max_samples: float
     emulate: bool | str
