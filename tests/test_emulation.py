@@ -12,6 +12,7 @@ import pytest
 import yaml
 from helpers import BAO, COMMAND, SN, THEORIES, free, model_of
 from threadpoolctl import threadpool_limits
+from toy_theory import Wave
 
 import ladder_likelihoods as ll
 from ladder_likelihoods.emulator.surrogate import Surrogate
@@ -93,6 +94,13 @@ def test_auto_emulates_only_a_slow_theory():
     assert ll.run(wave("auto", seconds=0.06), max_samples=10).theory_calls < 20
     with pytest.raises(ll.InputError, match="auto, true or false"):
         ll.run(wave("yes please"))
+
+
+def test_auto_emulates_a_theory_that_declares_itself_slow_however_quick_it_is():
+    class DeclaredSlow(Wave):
+        speed = 1
+
+    assert ll.run(wave("auto") | {"theory": {"wave": DeclaredSlow}}, max_samples=10).theory_calls < 20
 
 
 def test_a_theory_that_is_quick_only_with_many_threads_is_emulated():

@@ -36,7 +36,7 @@ _SAME = {"rtol": 1e-5, "atol": 1e-9}  # threads may add a sum in another order
 _COSTLY = 6e-4  # seconds for a point, below which a run is over before a worker has started
 _TIMINGS = 3  # batches, after which that is judged
 _SMALL_BATCH = 32  # points between looks at the workers that are starting
-_FEWEST_IN_PART = 3  # points that are worth sending to a worker
+_FEWEST_EMULATED = 3  # points of an emulated posterior, that are worth sending to a worker
 _MOST_PROCESSES = 16  # by default
 
 _copy: ModelView | None = None  # in a worker
@@ -120,11 +120,12 @@ class SharedModel(ExitStack):
 
     def _batch(self, points: Array, evaluate: Evaluate) -> Array:
         self._admit_workers()
-        count = max(1, min(1 + len(self._ready), len(points) // _FEWEST_IN_PART))
+        is_real = evaluate is ModelView.rows_at
+        count = max(1, min(1 + len(self._ready), len(points) // (1 if is_real else _FEWEST_EMULATED)))
         started = time.perf_counter()
         rows = self._in_step(evaluate, points, count, is_slow=False)
         allowed = np.flatnonzero(rows[:, 0] > -math.inf)
-        if self._may_start and allowed.size and evaluate is ModelView.rows_at:
+        if self._may_start and allowed.size and is_real:
             self._seconds.append((time.perf_counter() - started) / len(allowed))
             if len(self._seconds) == _TIMINGS and min(self._seconds) > _COSTLY:
                 self.start_workers(points[allowed[0]], rows[allowed[0]])

@@ -52,14 +52,16 @@ class SlowTheories(NamedTuple):
 def find_slow_theories(
     model: ModelView, rng: np.random.Generator, whatever_their_speed: bool = False, start: Array | None = None
 ) -> SlowTheories | None:
-    """Time the theories that are not ours, at the `start` or the `ref`, or as near to it as the posterior allows.
+    """Call the theories that are not ours, at the `start` or the `ref`, or as near to it as the posterior allows.
 
     Returns:
-        Those that are slow. If none is: None, or with `whatever_their_speed` all of them.
+        Those that are slow, by what they declare or else by the time that they took. If none is: None, or with
+        `whatever_their_speed` all of them.
     """
     others = [theory.name for theory in model.theories if not theory.is_ours]
     if not others:
         return None
+    declared = [theory.name for theory in model.theories if theory.name in others and theory.is_slow]
     point, calls = model.reference_point() if start is None else start, 0
     for attempt in range(_MOST_TRIES):
         calls += int(model.allows(point))
@@ -70,12 +72,14 @@ def find_slow_theories(
         share = min(1, 0.01 * 1.3**attempt)
         point = (1 - share) * model.reference_point() + share * model.draw_from_prior(rng, 1)[0]
     else:
-        if not whatever_their_speed and max(seconds.values()) < _SLOW:
+        if not (whatever_their_speed or declared or max(seconds.values()) > _SLOW):
             return None
         raise InputError(f"The posterior is zero at all of {_MOST_TRIES} starting points. Give each parameter a `ref`.")
-    if _SLOW < max(seconds.values()) < 10 * _SLOW:  # a first call may load tables
+    if any(
+        _SLOW < seconds[name] < 10 * _SLOW for name in others if name not in declared
+    ):  # a first call may load tables
         row, seconds = _timed(model, others, point)
-    names = [name for name in others if seconds[name] > _SLOW]
+    names = [name for name in others if name in declared or seconds[name] > _SLOW]
     if not (names or whatever_their_speed):
         return None
     products = model.products_of(names or others)
