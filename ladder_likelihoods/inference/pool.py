@@ -153,7 +153,7 @@ class Pool:
             except TaskFailed:
                 continue
             except WorkerKilled:
-                tqdm.write(f"{_KILLED} The run goes on without it.", nolock=True)
+                report_lost_worker()
                 workers.remove(worker)
         return [results[place] if place in results else own(item) for place, item in enumerate(items)]
 
@@ -167,6 +167,11 @@ class Pool:
         self.workers.remove(worker)
         worker.close()
         self.start(worker.rank - processes.process_rank(), cores)
+
+
+def report_lost_worker() -> None:
+    """Say that a worker was killed, and that none takes its place."""
+    tqdm.write(f"{_KILLED} The run goes on without it.", nolock=True)
 
 
 def _answered(workers: Iterable[Worker]) -> list[Worker]:

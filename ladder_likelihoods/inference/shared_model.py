@@ -20,7 +20,7 @@ from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.adapter.processes import with_own_rank
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError, one_line
-from ladder_likelihoods.inference.pool import Pool, with_pool
+from ladder_likelihoods.inference.pool import Pool, report_lost_worker, with_pool
 from ladder_likelihoods.inference.workers import TaskFailed, Worker, WorkerKilled
 
 T = TypeVar("T")
@@ -149,16 +149,21 @@ class SharedModel(ExitStack):
         count = min(len(points), first + self._shared[is_slow] // _CHECK_EVERY - self._checked[is_slow])
         if count > 0:
             self._checked[is_slow] += count
-            chosen, length = np.linspace(len(points) - 1, 0, count).round().astype(int), self.model.row_length
+            # Not the batch's last point, by which the other processes have often finished and cannot spoil it.
+            chosen, length = ((np.arange(count) + 0.5) * len(points) / count).astype(int), self.model.row_length
             self.model.forget()
             _require_same(own(points[chosen])[:, :length], rows[chosen, :length])
 
     def _admit_workers(self) -> None:
         for worker in [worker for worker in self._starting if worker.has_answered()]:
             expected = self._starting.pop(worker)
-            with suppress(TaskFailed, WorkerKilled):  # the model cannot be built again
+            try:
                 _require_same(worker.receive(), expected)
                 self._ready.append(worker)
+            except TaskFailed:  # the model cannot be built again
+                pass
+            except WorkerKilled:
+                report_lost_worker()
             if not (self._ready or self._starting):
                 self._one_thread.close()
 
