@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +95,9 @@ def wait_for(condition, seconds=120):
 
 def start(*arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], text=True, start_new_session=True, **pipes)
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # which a shell's background job ignores
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.Popen(command, text=True, start_new_session=True, preexec_fn=heed_ctrl_c, **pipes)
 
 
 @pytest.mark.parametrize("file", ["job_{rank}", "job"])

@@ -117,8 +117,9 @@ class Draws:
         """
         of_means, of_variances = (error.max() ** 2 for error in self.errors)
         worst = max(self.weights @ self.weights, of_means, _VARIANCE_SHARE * of_variances / 2)
+        limit_error = min(self._limit_error, 1e3)  # it has no bound if one draw has all the weight
         # A limit that falls between two modes is never sharp.
-        return float(1 / np.clip(self._limit_error**2 / _LIMIT_VARIANCE, worst, 6 * worst))
+        return float(1 / np.clip(limit_error**2 / _LIMIT_VARIANCE, worst, 6 * worst))
 
     @property
     def _limit_error(self) -> float:
