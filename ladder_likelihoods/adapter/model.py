@@ -133,6 +133,21 @@ class ModelView:
         """A row of the two ends of each prior. One with no end is taken to stop where it holds this `confidence`."""
         return self._model.prior.bounds(confidence_for_unbounded=confidence)
 
+    @cached_property
+    def periods(self) -> Array:
+        """The period of each sampled parameter, which is 0 unless it is declared `periodic`."""
+        is_periodic = np.isin(np.arange(len(self.sampled)), self._model.prior._periodic_bounds)
+        return np.where(is_periodic, np.ptp(self.bounds(), axis=1), 0)
+
+    def wrapped(self, points: Array) -> Array:
+        """The same points, with each periodic parameter brought into the range of its prior."""
+        periodic = self.periods > 0
+        if not periodic.any():
+            return points
+        points, (low, high) = points.copy(), self.bounds()[periodic].T
+        points[..., periodic] = np.minimum(low + (points[..., periodic] - low) % self.periods[periodic], high)
+        return points
+
     def reference_point(self) -> Array:
         """The centre of each parameter's `ref`, or else of its prior."""
         centres = [float(ref) if isinstance(ref, Real) else ref.median() for ref in self._model.prior.ref_pdf]

@@ -19,14 +19,14 @@ class HardCase(NamedTuple):
     exact: Callable[[Noise], Array]
 
 
-def _normal(x: Array, mean: Any, sigma: Any) -> Array:
+def log_normal(x: Array, mean: Any, sigma: Any) -> Array:
     """ln of the density of each row."""
     return np.sum(-0.5 * ((x - mean) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi)), axis=1)
 
 
 def _ridge(width: float, others: int) -> HardCase:
     return HardCase(
-        lambda p: _normal(np.delete(p, 1, axis=1), 0, 1) + _normal(p[:, 1:2], p[:, :1] ** 2, width),
+        lambda p: log_normal(np.delete(p, 1, axis=1), 0, 1) + log_normal(p[:, 1:2], p[:, :1] ** 2, width),
         [-6, -3] + [-9] * others,
         [6, 30] + [9] * others,
         lambda noise: np.hstack([x := noise(1), x**2 + width * noise(1), noise(others)]),
@@ -35,7 +35,7 @@ def _ridge(width: float, others: int) -> HardCase:
 
 def _funnel(sigma: float, others: int) -> HardCase:
     return HardCase(
-        lambda p: _normal(p[:, :1], 0, sigma) + _normal(p[:, 1:], 0, np.exp(p[:, :1] / 2)),
+        lambda p: log_normal(p[:, :1], 0, sigma) + log_normal(p[:, 1:], 0, np.exp(p[:, :1] / 2)),
         [-10] + [-30] * others,
         [10] + [30] * others,
         lambda noise: np.hstack([v := sigma * noise(1), np.exp(v / 2) * noise(others)]),
@@ -47,7 +47,7 @@ def _two_modes(size: int, apart: int, first: float, second: float) -> HardCase:
     line = np.arange(size) < apart
     return HardCase(
         lambda p: np.logaddexp(
-            np.log(0.7) + _normal(p, -4.0 * line, first), np.log(0.3) + _normal(p, 5.0 * line, second)
+            np.log(0.7) + log_normal(p, -4.0 * line, first), np.log(0.3) + log_normal(p, 5.0 * line, second)
         ),
         [-10] * size,
         [10] * size,
@@ -59,8 +59,8 @@ def _faint_tail() -> HardCase:
     """A round core, and 5% of the mass in a long curved tail that nothing at the peak hints at."""
 
     def log_density(p: Array) -> Array:
-        tail = _normal(p[:, :1], 6, 3) + _normal(p[:, 1:2], p[:, :1] ** 2 / 10, 0.3) + _normal(p[:, 2:], 0, 1)
-        return np.logaddexp(np.log(0.95) + _normal(p, 0, 1), np.log(0.05) + tail)
+        tail = log_normal(p[:, :1], 6, 3) + log_normal(p[:, 1:2], p[:, :1] ** 2 / 10, 0.3) + log_normal(p[:, 2:], 0, 1)
+        return np.logaddexp(np.log(0.95) + log_normal(p, 0, 1), np.log(0.05) + tail)
 
     def exact(noise: Noise) -> Array:
         tail = np.hstack([x := 6 + 3 * noise(1), x**2 / 10 + 0.3 * noise(1), noise(4)])
@@ -73,7 +73,7 @@ def _correlated(size: int) -> HardCase:
     mixing = np.random.default_rng(0).standard_normal((size, size)) / np.sqrt(size)
     unmixing, volume = np.linalg.inv(mixing), np.linalg.slogdet(mixing)[1]
     return HardCase(
-        lambda p: _normal(p @ unmixing.T, 0, 1) - volume,
+        lambda p: log_normal(p @ unmixing.T, 0, 1) - volume,
         [-10] * size,
         [10] * size,
         lambda noise: noise(size) @ mixing.T,
@@ -89,7 +89,7 @@ def _walled(size: int) -> HardCase:
         return unit[:, 0] + 0.3 * unit[:, 1:].sum(axis=1) > 0.5
 
     return HardCase(
-        lambda p: np.where(allowed(p @ rotation / sigmas), _normal(p @ rotation, 0, sigmas), -np.inf),
+        lambda p: np.where(allowed(p @ rotation / sigmas), log_normal(p @ rotation, 0, sigmas), -np.inf),
         [-10] * size,
         [10] * size,
         lambda noise: np.where(allowed(unit := noise(size))[:, None], (unit * sigmas) @ rotation.T, np.inf),
@@ -102,7 +102,7 @@ CASES = {
     "funnel": _funnel(3, 1),
     "funnel in 10 dimensions": _funnel(3, 9),
     "peak in a corner of the prior": HardCase(
-        lambda p: _normal(p, -0.5, 1), [0] * 3, [100] * 3, lambda noise: noise(3) - 0.5
+        lambda p: log_normal(p, -0.5, 1), [0] * 3, [100] * 3, lambda noise: noise(3) - 0.5
     ),
     "peak against a wall, in 8 dimensions": _walled(8),
     "faint curved tail": _faint_tail(),
