@@ -28,3 +28,17 @@ def weighted_covariance(values: Array, weights: Array) -> Array:
 def effective_sample_size(weights: Array) -> float:
     """How many equally weighted samples would give a mean as precisely: (sum w)^2 / sum w^2 (Kish 1965)."""
     return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def wrapped_difference(differences: Array, periods: Array) -> Array:
+    """Each difference, less the whole turns that bring it nearest to 0. A column with a period of 0 has no turns."""
+    if not periods.any():
+        return differences
+    return differences - periods * np.round(differences / np.where(periods > 0, periods, np.inf))
+
+
+def about_circular_mean(values: Array, weights: Array, periods: Array) -> Array:
+    """The samples, with each periodic column moved by whole turns to within half a turn of its circular mean."""
+    turns = np.where(periods > 0, periods, np.inf)
+    centre = np.angle(weights @ np.exp(2j * np.pi * values / turns)) / (2 * np.pi) * periods
+    return values - periods * np.round((values - centre) / turns)

@@ -27,6 +27,23 @@ def refusing(log: logging.Logger | str) -> Iterator[None]:
 
 
 @contextmanager
+def without_error_messages() -> Iterator[None]:
+    """Inside this no error is logged, for a caller that catches them. Warnings are logged as usual."""
+
+    def is_no_error(record: logging.LogRecord) -> bool:
+        return record.levelno < logging.ERROR
+
+    handlers = [*logging.root.handlers, *filter(None, [logging.lastResort])]
+    for handler in handlers:
+        handler.addFilter(is_no_error)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.removeFilter(is_no_error)
+
+
+@contextmanager
 def silence() -> Iterator[None]:
     """Nothing is logged inside this. Unlike Cobaya's NoLogging, it may be nested."""
     before = logging.root.manager.disable

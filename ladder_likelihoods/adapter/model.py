@@ -13,6 +13,7 @@ from cobaya.model import Model
 from cobaya.theory import HelperTheory
 
 from ladder_likelihoods.adapter.inputs import Distribution, Info
+from ladder_likelihoods.adapter.logs import Refusal, without_error_messages
 from ladder_likelihoods.adapter.parts import Part
 from ladder_likelihoods.adapter.processes import is_worker, with_own_rank
 from ladder_likelihoods.adapter.shortcuts import add_shortcuts
@@ -150,13 +151,18 @@ class ModelView:
 
     def reference_point(self) -> Array:
         """The centre of each parameter's `ref`, or else of its prior."""
-        centres = [float(ref) if isinstance(ref, Real) else ref.median() for ref in self._model.prior.ref_pdf]
+        centres = list(map(_centre, self._model.prior.ref_pdf))
         return np.where(np.isnan(centres), [prior.median() for prior in self.priors.values()], centres)
+
+    @property
+    def has_reference(self) -> bool:
+        """Whether every sampled parameter has a `ref`, so that the reference point is the user's own choice."""
+        return not np.isnan(list(map(_centre, self._model.prior.ref_pdf))).any()
 
     def first_steps(self) -> Array:
         """A guess at each sigma: the parameter's `proposal`, or the width of its `ref`, or a little of its prior."""
         proposals = self._model.parameterization.get_sampled_params_proposals().values()
-        refs = [0 if isinstance(ref, Real) else ref.std() for ref in self._model.prior.ref_pdf]
+        refs = map(_width, self._model.prior.ref_pdf)
         priors = [np.ptp(prior.interval(0.002)) for prior in self.priors.values()]
         return np.array([next(filter(None, each)) for each in zip(proposals, refs, priors, strict=True)], dtype=float)
 
@@ -172,13 +178,35 @@ class ModelView:
 
     @np.errstate(all="ignore")  # far out in the prior, a model may overflow
     def rows_at(self, points: Array) -> Array:
-        """A row for each point."""
-        rows = np.full((len(points), self.row_length), -np.inf)
+        """A row for each point. It raises whatever Cobaya lets a component raise."""
+        rows = np.empty((len(points), self.row_length))
         for row, point in zip(rows, points, strict=True):
-            result = self._model.logposterior(point)
-            if result.logpost > -math.inf:
-                row[:] = [*result.logpriors, *result.loglikes, *result.derived]
+            row[:] = self._evaluate(point)
         return rows
+
+    @np.errstate(all="ignore")
+    def attempted_rows_at(self, points: Array) -> Array:
+        """As `rows_at`, but a point at which a component raises or exits gets a row of NaN.
+
+        A refusal by one of our own components, and a lack of memory, still stop the caller.
+        """
+        rows = np.empty((len(points), self.row_length))
+        try:
+            with without_error_messages():
+                for row, point in zip(rows, points, strict=True):
+                    try:
+                        row[:] = self._evaluate(point)
+                    except (Refusal, MemoryError):
+                        raise
+                    except (Exception, SystemExit):  # a user's component may raise anything
+                        row[:] = math.nan
+        except Refusal as refusal:  # whose message has not been logged
+            raise Refusal(self._model.log, refusal.error) from None
+        return rows
+
+    def _evaluate(self, point: Array) -> list[float] | float:
+        result = self._model.logposterior(point)
+        return [*result.logpriors, *result.loglikes, *result.derived] if result.logpost > -math.inf else -math.inf
 
     def row_at(self, point: Array) -> Array:
         return self.rows_at(point[None])[0]
@@ -290,3 +318,19 @@ class ModelView:
         finally:
             for _, part in parts:
                 del part.check_cache_and_compute
+
+
+@np.errstate(invalid="ignore")
+def _centre(ref: Any) -> float:
+    """Of a `ref`, which is a number or a distribution. NaN if there is none."""
+    if isinstance(ref, Real):
+        return float(ref)
+    # SciPy gives no median for a distribution with no width.
+    return float(ref.kwds.get("loc", 0) if ref.kwds.get("scale") == 0 else ref.median())
+
+
+@np.errstate(invalid="ignore")
+def _width(ref: Any) -> float:
+    """The standard deviation of a `ref`; half of its 68% interval if it has no variance; or else 0."""
+    widths = () if isinstance(ref, Real) else (ref.std(), np.ptp(ref.interval(0.68)) / 2)
+    return float(next(filter(math.isfinite, widths), 0))

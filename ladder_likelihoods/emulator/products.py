@@ -12,6 +12,7 @@ from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.emulator.power import regrid_power
 
 _FEW_COLUMNS = 8  # a table with no more holds several quantities, as CAMB's of the spectra does
+ABSENT = float(np.finfo(float).min)  # fills the places past the end of an array that is shorter than the example's
 
 
 class NotEmulable(Exception):
@@ -67,20 +68,27 @@ class Layout:
         tree = branch(products)
         return cls(tree, size, {name: np.full(np.shape(products[name]), np.nan) for name in optional})
 
-    def vector(self, products: Mapping[Any, Any]) -> Array:
-        """The numbers of these products. Raises `NotEmulable` if they are not shaped like the example."""
+    def vector(self, products: Mapping[Any, Any], any_length: bool = False) -> Array:
+        """The numbers of these products. Raises `NotEmulable` if they are not shaped like the example.
+
+        With `any_length`, an array that is longer than the example's is cut, and a shorter one is filled with ABSENT.
+        CAMB's spectra, for one, run past the l that was asked for by an amount that changes with the cosmology.
+        """
         vector = np.empty(self.size)
         try:
             for slot, value in _slots_and_values(self.tree, {**self.defaults, **products}):
-                if np.shape(value) != slot.shape:
+                if np.shape(value) == slot.shape:
+                    vector[slot.place] = np.ravel(value)
+                elif any_length:
+                    vector[slot.place] = _resized(np.asarray(value), slot.shape).ravel()
+                else:
                     raise ValueError
-                vector[slot.place] = np.ravel(value)
         except (KeyError, IndexError, TypeError, ValueError):
             raise NotEmulable("its products change their shape with the parameters") from None
         return vector
 
     def products(self, vector: Array) -> Any:
-        """The inverse of `vector`. The arrays that it returns are views of the one that it is given."""
+        """The inverse of `vector`. Its arrays are views of the one that it is given, and end where that is ABSENT."""
         return _filled(self.tree, vector)
 
     def place(self, name: Any) -> slice:
@@ -111,16 +119,43 @@ def _like(original: Any, parts: list[Any]) -> Any:
     return original._make(parts) if hasattr(original, "_make") else type(original)(parts)
 
 
+def _resized(array: Array, shape: tuple[int, ...]) -> Array:
+    """The array, cut or filled with ABSENT to this shape. Raises ValueError if it has another number of axes."""
+    common = tuple(slice(min(lengths)) for lengths in zip(array.shape, shape, strict=True))
+    resized = np.full(shape, ABSENT)
+    resized[common] = array[common]
+    return resized
+
+
+def _present_part(array: Array) -> Array:
+    """The inverse of `_resized`, for an array that was filled."""
+    if not (array.size and array.item(-1) == ABSENT):
+        return array
+    first_lines = (np.moveaxis(array, axis, -1)[(0,) * (array.ndim - 1)] for axis in range(array.ndim))
+    return array[tuple(slice(np.count_nonzero(line != ABSENT)) for line in first_lines)]
+
+
+def _filled_together(parts: Collection[Any], vector: Array) -> list[Any]:
+    """The parts of one dict or list. An array of whole numbers, such as l, is cut like those that it labels."""
+    filled = [_filled(part, vector) for part in parts]
+    for place, labels in enumerate(parts):
+        if isinstance(labels, np.ndarray) and labels.ndim == 1:
+            beside = zip(parts, filled, strict=True)
+            lengths = [len(own) for part, own in beside if isinstance(part, _Slot) and part.shape[:1] == labels.shape]
+            filled[place] = labels[: min(lengths, default=None)]
+    return filled
+
+
 def _filled(tree: Any, vector: Array) -> Any:
     """The tree with its numbers from `vector` in place of each slot."""
     if isinstance(tree, _Slot):
-        return vector[tree.place].reshape(tree.shape) if tree.shape else float(vector[tree.place.start])
+        return _present_part(vector[tree.place].reshape(tree.shape)) if tree.shape else float(vector[tree.place.start])
     if isinstance(tree, dict):
-        return {name: _filled(part, vector) for name, part in tree.items()}
+        return dict(zip(tree, _filled_together(tree.values(), vector), strict=True))
     if isinstance(tree, _PowerSlot):
         return tree.k, tree.z, _filled(tree.values, vector)
     if isinstance(tree, tuple | list):
-        return _like(tree, [_filled(part, vector) for part in tree])
+        return _like(tree, _filled_together(tree, vector))
     return tree
 
 

@@ -15,6 +15,7 @@ TOLERANCE = 0.2
 _LARGEST = 1.2  # in chi-squared
 _DERIVED = 0.1  # r.m.s. error of a derived parameter, in its sigma
 TEST_SAMPLES = 36
+_MISPLACED = 0.05  # the share of the samples at which a derived parameter may be wrongly defined, or undefined
 _FULL_TAIL = 0.01  # the share of the posterior from which an error in a tail counts in full
 _LEAST_SIGMA = 1e-6  # as a share of the mean, so that rounding in a constant parameter is not taken for an error
 
@@ -27,6 +28,7 @@ class EmulatedPosterior(NamedTuple):
     weights: Array
     log_p: Array
     derived: Array | None = None
+    derived_names: Sequence[str] = ()
 
 
 class Verdict(NamedTuple):
@@ -35,6 +37,10 @@ class Verdict(NamedTuple):
     `tails` is the largest such error far out in the posterior, scaled down where it holds under 1% of the samples.
     `shifts` are those of each mean, in sigma, if the samples were reweighted to the real theory. `derived` is the worst
     r.m.s. error of a derived parameter, in sigma. `log_ratio` is what the real theory would add to ln Z.
+
+    A derived parameter that is NaN in part of the posterior is seldom smooth where it ends, and has no bearing on the
+    others. So it cannot fail the test. If it misses the same tolerance it is in `approximate`, with its r.m.s. error
+    where it is defined, and the share of the samples at which the emulator was wrong about whether it is.
     """
 
     samples: int
@@ -44,6 +50,7 @@ class Verdict(NamedTuple):
     shifts: dict[str, float]
     derived: float
     log_ratio: float
+    approximate: dict[str, list[float]] | None = None
 
     def passes(self, margin: float = 1.0) -> bool:
         """Whether every error is within its limit, with that of the r.m.s. multiplied by `margin`."""
@@ -68,7 +75,7 @@ class Verdict(NamedTuple):
 
     def plain(self) -> dict[str, Any]:
         """The fields by name, to be saved."""
-        return dict(self._asdict())
+        return {name: value for name, value in self._asdict().items() if value is not None}
 
 
 def judge_emulator(
@@ -99,11 +106,9 @@ def judge_emulator(
     pulls = posterior.points[rows] / _sigma(posterior.points, posterior.weights)
     shifts = weighted_mean(pulls, ratios) - pulls.mean(axis=0)
 
-    worst_derived = 0.0
+    worst_derived, approximate = 0.0, None
     if real_derived is not None and posterior.derived is not None:
-        sigma = _sigma(posterior.derived, posterior.weights)
-        derived_errors = np.nan_to_num((real_derived[used] - posterior.derived[rows]) / sigma)
-        worst_derived = float(np.sqrt(np.mean(derived_errors**2, axis=0)).max(initial=0))
+        worst_derived, approximate = _judge_derived(posterior, rows, real_derived[used])
 
     return Verdict(
         samples=len(used),
@@ -113,7 +118,26 @@ def judge_emulator(
         shifts=dict(zip(posterior.names, shifts.tolist(), strict=True)),
         derived=worst_derived,
         log_ratio=float(np.log(ratios.mean()) - fair_errors.min() / 2),
+        approximate=approximate or None,
     )
+
+
+def _judge_derived(posterior: EmulatedPosterior, rows: Indices, real: Array) -> tuple[float, dict[str, list[float]]]:
+    """The `derived` and `approximate` of a Verdict, from the `real` derived parameters at these rows."""
+    assert posterior.derived is not None
+    worst, approximate = 0.0, {}
+    for name, emulated, true in zip(posterior.derived_names, posterior.derived.T, real.T, strict=True):
+        is_defined, is_truly_defined = np.isfinite(emulated), np.isfinite(true)
+        error, both = 0.0, is_defined[rows] & is_truly_defined
+        if both.any():
+            sigma = _sigma(emulated[is_defined], posterior.weights[is_defined])
+            error = math.sqrt(np.mean(((true[both] - emulated[rows[both]]) / sigma) ** 2))
+        misplaced = float(np.mean(is_defined[rows] != is_truly_defined))
+        if is_defined.all() and is_truly_defined.all():
+            worst = max(worst, error)
+        elif error >= _DERIVED or misplaced >= _MISPLACED:
+            approximate[name] = [error, misplaced]
+    return worst, approximate
 
 
 def _sigma(values: Array, weights: Array) -> Array:

@@ -10,6 +10,7 @@ from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.adapter.processes import from_every_process
 from ladder_likelihoods.adapter.samplers import minimizer_with
 from ladder_likelihoods.arrays import Array, Mask
+from ladder_likelihoods.inference.component_errors import ErrorWatch
 from ladder_likelihoods.sampling.peak import Peak, find_peak
 
 _FIVE_SIGMA = 0.9999995
@@ -32,21 +33,22 @@ def best_fit(
         covariance: A guess at that of the posterior, unless it was `measured` from enough samples.
         ignore_prior: Find the peak of the likelihood instead, within the priors' bounds or 5 sigma.
         free: The parameters that may move. The default is all the sampled ones.
-        evaluate: What to call in place of `model.rows_at`.
+        evaluate: What to call in place of `model.attempted_rows_at`. A point at which a component raises is rejected,
+            unless it is the start or lies right beside the peak.
 
     Returns:
         The whole point at the peak, ln p there, whether it was verified, and which parameters are loose there.
     """
-    rows_at = evaluate or model.rows_at
+    watch = ErrorWatch(model, evaluate or model.attempted_rows_at, start)
     varied = np.array([free is None or name in free for name in model.sampled], dtype=bool)
 
     def whole(values: Array) -> Array:
         points = np.tile(start, (len(values), 1))
         points[:, varied] = values
-        return points
+        return model.wrapped(points)
 
     def log_density(values: Array) -> Array:
-        rows = rows_at(points := whole(values))
+        rows = watch.rows_at(points := whole(values))
         if not ignore_prior:
             return rows[:, : model.terms].sum(axis=1)
         return rows[:, model.prior_terms : model.terms].sum(axis=1) - 0.5 * (points[:, model.modes] ** 2).sum(axis=1)
@@ -56,12 +58,17 @@ def best_fit(
     bounds = model.bounds()
     if ignore_prior:  # or a parameter that the likelihood ignores would be free to run off
         bounds = np.where(model.modes[:, None], bounds, model.bounds(_FIVE_SIGMA))
+    # A periodic parameter has no edges. With a whole turn on each side of the start, its peak is well inside.
+    bounds = np.where(model.periods[:, None] > 0, start[:, None] + np.outer(model.periods, [-1, 1]), bounds)
     low, high = bounds[varied].T
     factor = _step_factor(model, covariance, varied)
     peak = find_peak(log_density, start[varied], factor, low, high, most_evaluations, measured)
     loose = varied.copy()
     loose[varied] = peak.loose
-    return peak._replace(point=whole(peak.point[None])[0], loose=loose)
+    point, sigma = whole(peak.point[None])[0], np.ones(len(start))
+    sigma[varied] = np.linalg.norm(factor, axis=1)
+    watch.require_none_beside_peak(point, sigma)
+    return peak._replace(point=point, loose=loose)
 
 
 def minimizer() -> Any:

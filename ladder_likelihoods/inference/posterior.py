@@ -9,7 +9,9 @@ from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.emulator.products import NotEmulable
 from ladder_likelihoods.errors import InputError, Outdated
+from ladder_likelihoods.inference.component_errors import ErrorWatch, errors_rejected, raise_error_at
 from ladder_likelihoods.inference.emulation import Report, calls_in, has_whole_products, solve_emulated
+from ladder_likelihoods.inference.findings import Ending
 from ladder_likelihoods.inference.reproduction import Checks, require_reproduced, spread_out
 from ladder_likelihoods.inference.shared_model import SharedModel, WorkersDisagree
 from ladder_likelihoods.inference.slow_theories import find_slow_theories
@@ -41,6 +43,7 @@ class PosteriorSearch:
     def run(self, shared: SharedModel) -> Solution:
         """The samples and findings. It raises Outdated if the model does not reproduce what was saved."""
         self._stores: list[EvaluationStore] = []
+        self._calls_spent = 0  # on an emulator that was given up
         try:
             return self._emulated(shared) or self._exact(shared)
         except WorkersDisagree:
@@ -54,19 +57,28 @@ class PosteriorSearch:
         return self._emulated(shared) or self._exact(shared)
 
     def _exact(self, shared: SharedModel) -> Solution:
-        store = self._open(EVALUATIONS, shared.model, shared.model.row_length)
+        model = shared.model
+        store = self._open(EVALUATIONS, model, model.row_length)
+        effective_samples = 0.0
 
-        def evaluate(points: Array) -> Array:
+        def attempt(points: Array) -> Array:
             new = store.missing(points)
             for start in range(0, len(new), _BLOCK):
                 store.keep(block := new[start : start + _BLOCK], shared.rows_at(block))
+                self.report(f"{len(store)} evaluations", effective_samples)
             return store.rows_at(points)
 
-        def report(evaluations: int, effective_samples: float) -> None:
-            self.report(f"{evaluations} evaluations", effective_samples)
+        def note(evaluations: int, effective: float) -> None:
+            nonlocal effective_samples
+            effective_samples = effective
 
-        solution = solve(shared.model, evaluate, self.goal, np.random.default_rng(self.entropy), report)
-        return solution._replace(findings=replace(solution.findings, checks=_checks_in(store, shared.model)))
+        watch = ErrorWatch(model, attempt, model.reference_point() if model.has_reference else None)
+        goal = self.goal._replace(most_draws=max(2, self.goal.most_draws - self._calls_spent))
+        solution = solve(model, watch.rows_at, goal, np.random.default_rng(self.entropy), note)
+        is_whole = solution.findings.ending is not Ending.STOPPED
+        if is_whole and (point := watch.error_among(solution.points, solution.weights, solution.rows)) is not None:
+            raise_error_at(model, point)
+        return solution._replace(findings=replace(solution.findings, checks=_checks_in(store, model)))
 
     def _emulated(self, shared: SharedModel) -> Solution | None:
         """None if the real theories are to be sampled. With `auto`, a run that resumes goes on as it began."""
@@ -74,9 +86,9 @@ class PosteriorSearch:
         if not self.emulate or (self.emulate == "auto" and self._saved_start(EVALUATIONS, model) is not None):
             return None
         # The grid of a P(k) is that of the first call, so a run that resumes must start at the same point.
-        start = self._saved_start(CALLS, model)
+        start, store = self._saved_start(CALLS, model), None
         try:
-            theories = find_slow_theories(model, rng, self.emulate is True or start is not None, start)
+            theories = find_slow_theories(model, self.goal, rng, self.emulate is True or start is not None, start)
             if theories is None:
                 return None
             self.log.info("Emulating %s.", ", ".join(theories.names))
@@ -85,12 +97,20 @@ class PosteriorSearch:
             if not has_whole_products(model, theories, saved):
                 raise Outdated("The theory's products are not those that were saved.")
             solution = solve_emulated(shared, theories, store, self.goal, rng, self.report)
+            # The clock chose the emulator as a quicker way to the same answer, and must not be why there is none.
+            if (
+                self.emulate == "auto"
+                and not theories.is_declared
+                and solution.findings.ending is Ending.EMULATOR_FAILED
+            ):
+                raise NotEmulable(solution.failure)
         except NotEmulable as error:
             if self.emulate is True:
                 raise InputError(f"The theory cannot be emulated, since {error}. Set `emulate: false`.") from None
             self.log.warning(
                 "The theory cannot be emulated, since %s. Sampling the real one, which takes thousands of calls.", error
             )
+            self._calls_spent = 0 if store is None else len(store)
             return None
         return solution._replace(findings=replace(solution.findings, checks=_checks_in(store, model)))
 
@@ -113,4 +133,4 @@ class PosteriorSearch:
 
 def _checks_in(store: EvaluationStore, model: ModelView) -> Checks:
     points = store.points
-    return Checks.among(model, points, store.rows_at(points)[:, : model.row_length])
+    return Checks.among(model, points, errors_rejected(store.rows_at(points)[:, : model.row_length]))

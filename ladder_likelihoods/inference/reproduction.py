@@ -15,6 +15,7 @@ from ladder_likelihoods.adapter.logs import silence
 from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.errors import Outdated, one_line
+from ladder_likelihoods.inference.component_errors import errors_rejected
 
 # These decide what is accepted.
 POINTS = 10
@@ -84,17 +85,21 @@ def require_reproduced(model: ModelView, checks: Checks) -> None:
     names.sort(key=lambda name: not name.startswith("chi2__"))
     saved = checks.table[names].to_numpy(float)
     is_log = np.array([name.startswith(("chi2__", "minuslogprior__")) for name in names], dtype=bool)
+    points = checks.table[model.sampled].to_numpy(float)
+    rejected = {point.tobytes() for point in points[np.isinf(saved[:, is_log]).any(axis=1)]}
 
     def compute(point: Array) -> Array:
         model.forget()
         with silence():
-            return model.table_of(point[None], model.rows_at(point[None]))[names].to_numpy()[0]
+            if point.tobytes() in rejected:  # perhaps by an error, far from the posterior
+                rows = errors_rejected(model.attempted_rows_at(point[None]))
+            else:
+                rows = model.rows_at(point[None])
+        return model.table_of(point[None], rows)[names].to_numpy()[0]
 
     labels = [name.replace("chi2__", "chi2 of ").replace("minuslogprior__", "-ln of the prior ") for name in names]
     tolerances = checks.slack * np.where(is_log, _CHI2, tolerances_of(saved))
-    require_same_numbers(
-        compute, checks.table[model.sampled].to_numpy(float), saved, labels, tolerances, checks.rounding
-    )
+    require_same_numbers(compute, points, saved, labels, tolerances, checks.rounding)
 
 
 def tolerances_of(saved: Array) -> Array:
@@ -123,7 +128,7 @@ def require_same_numbers(
                 nudged = point * (1 + rounding * rng.choice([-1, 1], (_NOISE_TRIALS, len(point))))
                 noise = np.max([_gap(new, compute(each)) for each in nudged], axis=0)
                 excess = np.where(np.isinf(noise), 0, excess - 5 * np.nan_to_num(noise, posinf=0))
-        except Exception as error:  # a user's component may raise anything
+        except (Exception, SystemExit) as error:  # a user's component may raise anything
             raise Outdated(f"The model now fails at a point that was saved, with {one_line(error)}.") from None
         if (changed := np.flatnonzero(excess > 0)).size:
             label, was, now = labels[changed[0]].replace("ladder_likelihoods.", ""), old[changed[0]], new[changed[0]]

@@ -20,6 +20,7 @@ from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.adapter.processes import with_own_rank
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError, one_line
+from ladder_likelihoods.inference.component_errors import has_raised
 from ladder_likelihoods.inference.pool import Pool, report_lost_worker, with_pool
 from ladder_likelihoods.inference.workers import TaskFailed, Worker, WorkerKilled
 
@@ -85,8 +86,8 @@ class SharedModel(ExitStack):
         self._one_thread = self.enter_context(ExitStack())
         self.enter_context(threadpool_limits(1, "blas"))  # whose threads only slow matrices this small
 
-    def rows_at(self, points: Array, evaluate: Evaluate = ModelView.rows_at) -> Array:
-        """A row for each point, with the points split among the processes. Workers start if that would pay."""
+    def rows_at(self, points: Array, evaluate: Evaluate = ModelView.attempted_rows_at) -> Array:
+        """A row for each point, which is NaN if a component raised. Workers start and share them, if that would pay."""
         parts, done = [], 0
         while (self._may_start or self._starting) and len(points) - done > _SMALL_BATCH:
             parts.append(self._batch(points[done : (done := done + _SMALL_BATCH)], evaluate))
@@ -120,7 +121,7 @@ class SharedModel(ExitStack):
 
     def _batch(self, points: Array, evaluate: Evaluate) -> Array:
         self._admit_workers()
-        is_real = evaluate is ModelView.rows_at
+        is_real = evaluate is ModelView.attempted_rows_at
         count = max(1, min(1 + len(self._ready), len(points) // (1 if is_real else _FEWEST_EMULATED)))
         started = time.perf_counter()
         rows = self._in_step(evaluate, points, count, is_slow=False)
@@ -140,6 +141,8 @@ class SharedModel(ExitStack):
         if evaluate not in self._tasks:  # a worker is sent a task again only if it is another object
             self._tasks = {evaluate: partial(_on_copy, evaluate)}
         rows = np.vstack(self._pool.in_step(self._ready, self._tasks[evaluate], own, np.array_split(points, count)))
+        if (raised := has_raised(rows)).any():  # perhaps only because another process was at the same files
+            rows[raised] = own(points[raised])
         self._repeat_some(own, points, rows, is_slow)
         return rows
 

@@ -107,9 +107,8 @@ class _ConstrainedSearch:
         model, column = self._model, self._column
         held = np.array(self._sampled) == column
         guesses = (np.clip(point + (value - before) * self._trend, *model.bounds().T), point)
-        allowed = (
-            guess for guess in (np.where(held, value, each) for each in guesses) if model.log_posterior(guess) > -np.inf
-        )
+        starts = (model.wrapped(np.where(held, value, guess)) for guess in guesses)
+        allowed = (start for start in starts if model.attempted_rows_at(start[None])[0, 0] > -np.inf)
         if (start := next(allowed, None)) is None:
             return None
         if held.any():
@@ -126,8 +125,8 @@ class _ConstrainedSearch:
         covariance = self._covariance - np.outer(self._trend, self._trend) * (self._sigma**2 - width**2)
 
         def evaluate(points: Array) -> Array:
-            rows = model.rows_at(points)
-            rows[:, 0] -= 0.5 * ((rows[:, index] - anchor) / width) ** 2
+            rows = model.attempted_rows_at(points)
+            rows[:, 0] -= 0.5 * ((np.where(np.isnan(rows[:, index]), np.inf, rows[:, index]) - anchor) / width) ** 2
             return rows
 
         for _ in range(5):

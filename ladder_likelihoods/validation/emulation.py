@@ -18,6 +18,7 @@ from ladder_likelihoods.inference.emulation import calls_in
 from ladder_likelihoods.inference.emulator_test import real_log_posteriors
 from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.inference.slow_theories import find_slow_theories
+from ladder_likelihoods.inference.solve import Goal
 from ladder_likelihoods.inference.store import EvaluationStore
 from ladder_likelihoods.results import result as results
 from ladder_likelihoods.run_files import CALLS, MARKS
@@ -105,11 +106,12 @@ def _mcmc_calls(result: results.Result) -> float:
     """
     model, posterior, names = result.record.model(), result.posterior, result.record.sampled
     with silence():
-        theories, points = find_slow_theories(model, np.random.default_rng(1), True), posterior.points
+        theories, points = find_slow_theories(model, Goal(2000), np.random.default_rng(1), True), posterior.points
     assert theories and result.files
     store = EvaluationStore(result.files.file(CALLS), MARKS[CALLS], len(names), model.row_length + theories.layout.size)
     learnt = calls_in(store, store.points, model.row_length)
-    region = Region.of(model.depends_on(theories.names), points, posterior.weights)
+    slow = model.depends_on(theories.names)
+    region = Region.of(slow, model.periods[slow], points, posterior.weights)
     emulator = LocalEmulator.of(learnt, region, theories.layout.quantities, np.random.default_rng(0))
     costly, calls = region.slow & ~np.isin(names, _FAST), set()
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from ladder_likelihoods.inference.solve import Goal, Solution
 from ladder_likelihoods.run_files import EVALUATIONS, MARKS, Root
 
 _FEWEST, _MOST = 100, 200_000  # effective samples
+_LOG_EVERY = 30.0  # seconds between lines of progress in Cobaya's log
 
 
 @free_on_resume("effective_samples", "max_samples", "seed", "emulate", "workers")
@@ -30,6 +32,7 @@ class Adaptive(OurSampler):
     """Samples, best fit and evidence, by importance sampling from a mixture that local moves test and refine."""
 
     file_base_name = "adaptive"
+    supports_periodic_params = True
     effective_samples: int
     max_samples: float
     emulate: bool | str
@@ -62,6 +65,7 @@ class Adaptive(OurSampler):
             self.collect_saved()
             return
         assert self.entropy is not None
+        self._logged_at = time.monotonic()
         goal = Goal(self.effective_samples, self.max_samples)
         search = PosteriorSearch(goal, self.entropy, self.emulate, self._root, self._show_progress, self.log)
         with refusing(self.log), refusing_to_resume(self._root):
@@ -105,6 +109,11 @@ class Adaptive(OurSampler):
 
     def _show_progress(self, spent: str, effective_samples: float) -> None:
         self.progress = Progress(effective_samples / self.effective_samples, spent)
+        if time.monotonic() - self._logged_at > _LOG_EVERY:
+            self._logged_at = time.monotonic()
+            self.log.info(
+                "Progress: %s; %.0f of %d effective samples.", spent, effective_samples, self.effective_samples
+            )
 
     def _write(self, solution: Solution) -> None:
         if not self._root:
