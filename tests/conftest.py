@@ -49,8 +49,8 @@ def mpi(tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("OMPI_", "PMIX_"))}
     environment |= {f"OMPI_{name}": "1" for name in allow} | {"OMP_NUM_THREADS": "1"}
 
-    def run(*arguments, status=0):
-        command = ["mpiexec", "-n", "2", "--bind-to", "none", *COMMAND, *map(str, arguments)]
+    def run(*arguments, status=0, command=COMMAND):
+        command = ["mpiexec", "-n", "2", "--bind-to", "none", *command, *map(str, arguments)]
         result = subprocess.run(command, cwd=tmp_path, env=environment, text=True, capture_output=True, timeout=600)
         assert result.returncode == status, result.stdout + result.stderr
         return result.stdout + result.stderr

@@ -1,12 +1,15 @@
 """Cobaya's log, and the error by which a component stops a run."""
 
 import logging
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from cobaya.log import LoggedError
 
 from ladder_likelihoods.errors import InputError
+
+PROGRESS_EVERY = 30.0  # seconds between the lines that show a run's progress, where there is no bar
 
 
 class Refusal(LoggedError):
@@ -24,6 +27,36 @@ def refusing(log: logging.Logger | str) -> Iterator[None]:
         yield
     except InputError as error:
         raise Refusal(log, error) from None
+
+
+@contextmanager
+def repeating(action: Callable[[], None], seconds: float | None = None) -> Iterator[None]:
+    """Inside this, a thread does the action at this interval, or at PROGRESS_EVERY, however long one step takes."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(seconds or PROGRESS_EVERY):
+            action()
+
+    (thread := threading.Thread(target=repeat, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+@contextmanager
+def logging_progress(log: logging.Logger, words: Callable[[], str]) -> Iterator[None]:
+    """Inside this, the words are logged now and then, even while a component is being kept in `silence`."""
+    is_wanted = log.isEnabledFor(logging.INFO)
+
+    def write() -> None:
+        if is_wanted:
+            log.handle(log.makeRecord(log.name, logging.INFO, "", 0, "Progress: %s", (words(),), None))
+
+    with repeating(write):
+        yield
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,9 @@ class Progress(NamedTuple):
 
     share: float = 0.0
     words: str = ""
+
+    def __str__(self) -> str:
+        return f"{min(self.share, 0.99):.0%} of the goal, {self.words}" if self.share else self.words or "running"
 
 
 class Driver:
@@ -96,14 +100,24 @@ class OurSampler(Sampler):
             parts = row[: model.prior_terms], row[model.prior_terms : model.terms], row[model.terms :]
             self._collection.add(point, LogPosterior(None, *parts), weight=weight)
 
-    def collect_saved(self) -> None:
-        """Take the samples from the chain that an earlier attempt wrote."""
-        self._collection = SampleCollection(self.model, self.output, name="1", resuming=True)
+    def collect_saved(self, chains: list[Path]) -> None:
+        """Take the samples from the chain files that an earlier attempt wrote."""
+        self._collection, *others = (
+            SampleCollection(self.model, self.output, name="1", load=True, file_name=str(path)) for path in chains
+        )
+        for other in others:
+            self._collection._append(other)
 
-    def chain_text(self) -> str:
-        """The chain file, with every digit, so that a parameter far narrower than its size keeps its spread."""
+    def chain_texts(self, count: int) -> list[str]:
+        """The samples in so many chain files, or fewer if one would be empty.
+
+        They have every digit, so that a parameter far narrower than its size keeps its spread.
+        """
         table = self._collection.data
-        return "# " + "".join(f"{' '.join(map(str, row))}\n" for row in [table.columns, *table.to_numpy().tolist()])
+        return [
+            "# " + "".join(f"{' '.join(map(str, row))}\n" for row in [table.columns, *part.tolist()])
+            for part in np.array_split(table.to_numpy(), min(count, len(table)))
+        ]
 
     def samples(self, combined: bool = False, skip_samples: float = 0, to_getdist: bool = False) -> Any:
         """As Cobaya's SampleCollection or GetDist's MCSamples. Every process has all of them, and none is burn-in."""

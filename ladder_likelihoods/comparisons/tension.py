@@ -70,7 +70,9 @@ class _Responses:
         column = posterior.column(parameter)
         assert column
         self.mean, sigma = posterior.moments(column)
-        self.variance, self._deviations = sigma**2, posterior.weights * (posterior.table[column].to_numpy() - self.mean)
+        deviations = np.nan_to_num(posterior.table[column].to_numpy() - self.mean, posinf=0, neginf=0)
+        self.variance = sigma**2
+        self._deviations = posterior.weights * deviations / (1 - posterior.undefined_share(column))
         model = posterior.record.model()
         self.known = {
             key: self.covariance(piece.parameters) / [model.priors[name].std() for name in piece.parameters]

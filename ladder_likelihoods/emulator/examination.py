@@ -195,7 +195,8 @@ def _choose(mode: Mode, calls: list[Call], fair: int, far: int, rng: np.random.G
     # A sample that has been called is no test, since the emulator may have been fitted to it.
     if np.count_nonzero(gaps) >= fair:
         chances = np.where(gaps > 0, chances, 0) / chances[gaps > 0].sum()
-    chosen = rng.choice(len(points), fair, replace=np.count_nonzero(chances) < 10 * fair, p=chances).tolist()
+    are_few = bool(np.count_nonzero(chances) < 10 * fair)
+    chosen = rng.choice(len(points), fair, replace=are_few, p=chances).tolist()
     gaps[mode.patch.votes(mode.points) < 0.5] = 0  # where the theory is expected to fail
     for point in points[chosen]:
         gaps = np.minimum(gaps, np.linalg.norm(points - point, axis=1))

@@ -27,6 +27,7 @@ _MOST_IN_COLUMN, _MOST_ON_PAGE = 3, 10  # parameters
 _EDGE, _LINE, _DIGIT = 0.07, 0.155, 0.058  # inches: the page's margin, a line of text, and a digit of a tick
 _NARROW = 1.3  # inches. In such a panel, numbers are slanted and a unit has a line of its own.
 _SHADES = (0.25, 0.6)  # of the 95% and 68% regions
+_FEWEST_DEFINED = 30  # samples, for a density
 _TICK = 2.5  # points
 _FAINTEST = 0.004  # of its peak, where a density leaves the frame
 
@@ -44,12 +45,12 @@ class Scale(NamedTuple):
 def triangle(samples: Sequence[Any], labels: Mapping[str, tuple[str, str]]) -> Figure:
     """Filled 68% and 95% contours of GetDist's `samples`. `labels` hold each parameter's LaTeX and unit.
 
-    A run is left out of the panels that it lacks.
+    A run is left out of the panels that it lacks. Each panel has the samples at which its parameters are defined.
     """
     names, count = list(labels), len(labels)
     width = COLUMN if count <= _MOST_IN_COLUMN else PAGE * max(1, count / _MOST_ON_PAGE)
     narrow = width / count < _NARROW
-    densities = {name: [run.get1DDensity(name) if name in run.index else None for run in samples] for name in names}
+    densities = {name: [_density(run, name) for run in samples] for name in names}
     scales = [_scale(densities[name], *labels[name], narrow, 4 if count > 1 else 8) for name in names]
 
     # From a panel's edge to its title, and on to the edge of the page.
@@ -87,6 +88,28 @@ def triangle(samples: Sequence[Any], labels: Mapping[str, tuple[str, str]]) -> F
     for text in figure.legend(patches, legend, fontsize=size, **place).get_texts():
         text.set_linespacing(1.1)
     return figure
+
+
+def _where_defined(run: Any, *names: str) -> Any:
+    """The run's samples at which none of these parameters is NaN. None if it lacks one, or too few samples remain."""
+    if not all(name in run.index for name in names):
+        return None
+    is_defined = np.isfinite([run[name] for name in names]).all(axis=0)
+    if is_defined.all():
+        return run
+    if is_defined.sum() < _FEWEST_DEFINED:
+        return None
+    part = run.copy()
+    part.filter(is_defined)
+    part.updateBaseStatistics()
+    for name in names:  # `contours` uses what GetDist finds on the way
+        part.get1DDensity(name)
+    return part
+
+
+def _density(run: Any, name: str) -> Any:
+    part = _where_defined(run, name)
+    return None if part is None else part.get1DDensity(name)
 
 
 def _legend(labels: Sequence[str], count: int, side: float) -> tuple[list[str], float]:
@@ -166,8 +189,8 @@ def _draw_contours(panel: Axes, samples: Sequence[Any], x: str, y: str) -> None:
     """The fills are translucent, so that one run does not hide another, and of many runs they are faint."""
     strength = 1 if len(samples) < 4 else 1 / len(samples)
     for index, run in enumerate(samples):
-        if x in run.index and y in run.index:
-            *grid, density, levels = contours(run, x, y)
+        if (part := _where_defined(run, x, y)) is not None:
+            *grid, density, levels = contours(part, x, y)
             shades = [to_rgba(colour(index), strength * shade) for shade in _SHADES]
             filled = panel.contourf(*grid, density, [*levels, 2 * density.max()], colors=shades, antialiased=True)
             filled.set(edgecolor=colour(index), linewidth=0.6)

@@ -53,10 +53,11 @@ def pressed_edges(posterior: Posterior) -> list[Edge]:
     edges = []
     for edge in _nearest_bounds(posterior):
         values = posterior.values(edge.parameter)
-        sigma, depth = float(mean_and_sigma(values, posterior.weights)[1]), edge.side * (edge.position - values)
+        values, weights = values[np.isfinite(values)], posterior.weights[np.isfinite(values)]
+        sigma, depth = float(mean_and_sigma(values, weights)[1]), edge.side * (edge.position - values)
         # Samples past a range show that it was not in force.
-        if np.ptp(values) and depth.min() > -1e-3 * sigma:
-            density = posterior.weights[depth < _WINDOW * sigma].sum() / _peak_share(posterior, values)
+        if len(values) and np.ptp(values) and depth.min() > -1e-3 * sigma:
+            density = weights[depth < _WINDOW * sigma].sum() / _peak_share(values, weights)
             # A range that a theory was built for is a choice, wherever it starts.
             is_built_range = edge.validity is not None and not edge.validity.only_computed
             if (
@@ -79,7 +80,7 @@ def _nearest_bounds(posterior: Posterior) -> list[Edge]:
     """For each parameter and each side, the nearest of the bounds that its prior and the theories set."""
     record = posterior.record
     ranges: list[tuple[str, tuple[float, float], EdgeKind, Validity | None]] = []
-    for name in posterior.shown:
+    for name in (name for name in posterior.shown if not posterior.period(name)):
         entry = record.params.get(name, {})
         ranges.append((name, support_of(entry), EdgeKind.PRIOR if "prior" in entry else EdgeKind.NATURAL, None))
     for validity in filter(None, (declaration.validity for declaration in record.declarations)):
@@ -95,10 +96,10 @@ def _nearest_bounds(posterior: Posterior) -> list[Edge]:
     return list(nearest.values())
 
 
-def _peak_share(posterior: Posterior, values: Array) -> float:
+def _peak_share(values: Array, weights: Array) -> float:
     """The largest share of the posterior in one window."""
-    order, sigma = np.argsort(values), mean_and_sigma(values, posterior.weights)[1]
-    values, total = values[order], np.append(0, np.cumsum(posterior.weights[order]))
+    order, sigma = np.argsort(values), mean_and_sigma(values, weights)[1]
+    values, total = values[order], np.append(0, np.cumsum(weights[order]))
     ends = np.searchsorted(values, values + _WINDOW * sigma)
     return float((total[ends] - total[:-1]).max())
 
@@ -122,6 +123,6 @@ def _walls(posterior: Posterior) -> list[Edge]:
                 share = np.mean(
                     [model.external_log_priors(point)[index] == -math.inf for point in points + side * step]
                 )
-                position, density = side * (side * values).max(), share / _peak_share(posterior, values)
+                position, density = side * (side * values).max(), share / _peak_share(values, posterior.weights)
                 edges.append(Edge(name, side, position, EdgeKind.EXTERNAL_PRIOR, density, prior, len(used) > 1))
     return edges

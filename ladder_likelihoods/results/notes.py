@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from ladder_likelihoods.emulator.verdict import Verdict
 from ladder_likelihoods.moments import weighted_covariance, weighted_mean
+from ladder_likelihoods.results.limits import percent
 from ladder_likelihoods.results.posterior import Posterior
 
 _HINT, _EVIDENCE = 0.05, 0.003  # p-values
@@ -41,9 +43,29 @@ def bin_agreement(posterior: Posterior) -> Agreement | None:
     return Agreement(chi2, len(names), float(special.chdtrc(len(names), chi2)))
 
 
-def notes_on(posterior: Posterior) -> list[str]:
-    """The sentences that the run's components declare, each once, and the test of any bins."""
+def notes_on(posterior: Posterior, test: Verdict | None = None) -> list[str]:
+    """The sentences that the run's components declare, each once, the test of any bins, and what is undefined.
+
+    `test` is that of the run's emulator, if it had one.
+    """
     notes = [note for declaration in posterior.record.declarations for note in declaration.notes(posterior)]
     if posterior.has_limits and (agreement := bin_agreement(posterior)):
         notes.append(str(agreement))
+    if posterior.has_limits:
+        notes += filter(None, (_undefined_note(posterior, name, test) for name in posterior.parameters))
     return list(dict.fromkeys(notes))
+
+
+def _undefined_note(posterior: Posterior, name: str, test: Verdict | None) -> str:
+    """On a derived parameter that is NaN in part of the posterior. Empty for any other."""
+    sentences = []
+    if share := posterior.undefined_share(name):
+        limits = "Its limits are those of the rest." if name in posterior.varied else "It has no limits."
+        sentences.append(f"{name} is undefined in {percent(share)} of the samples. {limits}")
+    if test and test.approximate and name in test.approximate:
+        error, misplaced = test.approximate[name]
+        sentences.append(
+            f"The emulator's {name} is only approximate: it is off by {error:.2f} sigma r.m.s., and wrongly defined or "
+            f"undefined at {misplaced:.0%} of the samples that were tested. To quote it, set `emulate: false`."
+        )
+    return " ".join(sentences)

@@ -65,8 +65,27 @@ class Posterior:
 
     @cached_property
     def varied(self) -> list[str]:
-        """The columns that differ from sample to sample."""
-        return [name for name in self.table.columns[2:] if self.table[name].max() > self.table[name].min()]
+        """The columns that differ from sample to sample, unless they are defined at too few for limits."""
+        fewest = min(FEWEST_SAMPLES, len(self.weights))
+        defined = {name: self.where_defined(name)[0] for name in self.table.columns[2:]}
+        return [name for name, values in defined.items() if len(values) >= fewest and np.ptp(values) > 0]
+
+    def where_defined(self, column: str) -> tuple[Array, Array]:
+        """A column's values and weights, which sum to 1, without the samples at which it is NaN or infinite."""
+        values = self.table[column].to_numpy()
+        if (is_defined := np.isfinite(values)).all():
+            return values, self.weights
+        return values[is_defined], self.weights[is_defined] / self.weights[is_defined].sum()
+
+    def undefined_share(self, column: str) -> float:
+        """The share of the posterior in which a derived parameter is NaN or infinite."""
+        return float(self.weights[~np.isfinite(self.table[column].to_numpy())].sum())
+
+    def period(self, name: str) -> float:
+        """That of a parameter which is declared `periodic`, or else 0."""
+        entry = self.record.params.get(name, {})
+        width = float(np.ptp(support_of(entry))) if entry.get("periodic") else 0.0
+        return width if np.isfinite(width) else 0.0
 
     @cached_property
     def parameters(self) -> list[str]:
@@ -141,8 +160,8 @@ class Posterior:
         return curve.declaration.curve_draws(self)
 
     def moments(self, column: str) -> tuple[float, float]:
-        """The mean and standard deviation of a column."""
-        mean, sigma = mean_and_sigma(self.table[column].to_numpy(), self.weights)
+        """The mean and standard deviation of a column, where it is defined."""
+        mean, sigma = mean_and_sigma(*self.where_defined(column))
         return float(mean), float(sigma)
 
     @cached_property

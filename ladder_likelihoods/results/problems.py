@@ -117,10 +117,11 @@ def edge_problems(record: Record, edges: Sequence[Edge], limits: dict[str, Limit
         needs_data = record.meaning(name).needs_data or all(map(math.isfinite, support_of(record.params[name])))
         if limit.note == UNCONSTRAINED or (limit.note == PRIOR and needs_data):
             passed_over.add(name)
+            advice = "Add" if record.params[name].get("periodic") else "Widen the prior, add"
             yield Problem(
                 "unconstrained",
                 f"The data do not constrain {name} within its prior, so the prior sets its limits and may set "
-                "those of others. Widen the prior, add data that measure it, or fix it.",
+                f"those of others. {advice} data that measure it, or fix it.",
                 f"{name} unconstrained",
             )
     cutting = [edge for edge in edges if edge.kind is not EdgeKind.NATURAL and edge.parameter not in passed_over]
@@ -138,6 +139,8 @@ def point_problems(posterior: Posterior, fit: Fit) -> Iterator[Problem]:
                 "Add data that measure it, or fix it.",
                 f"{name} unconstrained",
             )
+            continue
+        if posterior.period(name):
             continue
         low, high = support_of(record.params[name])
         for side, position in ((-1, low), (1, high)):

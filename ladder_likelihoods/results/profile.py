@@ -66,6 +66,8 @@ def profile_of(
     Each search starts from the end of the last, working outwards from the best fit.
     """
     record, model = posterior.record, posterior.record.model()
+    if not math.isfinite(best[column]):
+        raise InputError(f"{name} is undefined at the best fit, so it has no profile.")
     sigma = posterior.moments(column)[1]
     if values is None:
         low, high = model.bounds()[record.sampled.index(column)] if column in record.sampled else (-np.inf, np.inf)
@@ -99,7 +101,9 @@ class _ConstrainedSearch:
     def __init__(self, posterior: Posterior, model: ModelView, column: str, sigma: float):
         self._model, self._column, self._sigma = model, column, sigma
         self._sampled, self._covariance = posterior.record.sampled, posterior.covariance
-        joint = weighted_covariance(posterior.table[[*self._sampled, column]].to_numpy(), posterior.weights)
+        values = posterior.table[[*self._sampled, column]].to_numpy()
+        is_defined = np.isfinite(values[:, -1])
+        joint = weighted_covariance(values[is_defined], posterior.weights[is_defined])
         self._trend = joint[-1, :-1] / joint[-1, -1]  # of each sampled parameter with this one
 
     def at(self, value: float, point: Array, before: float) -> tuple[Array, bool] | None:

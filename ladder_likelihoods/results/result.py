@@ -112,7 +112,7 @@ class Result:
     @property
     def notes(self) -> list[str]:
         """A sentence for each thing to state beside the limits: the lenses' mass sheet, or `bin_agreement`."""
-        return notes_on(self.posterior)
+        return notes_on(self.posterior, self.emulator_test)
 
     @property
     def bin_agreement(self) -> Agreement | None:

@@ -1,9 +1,8 @@
-"""What a run shows while it samples: warnings and a bar, or Cobaya's whole log."""
+"""What a run shows while it samples: warnings and its progress, or Cobaya's whole log."""
 
 import logging
 import re
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,8 +10,11 @@ from typing import Any
 from cobaya.log import logger_setup
 from tqdm import tqdm
 
+from ladder_likelihoods.adapter.logs import repeating
 from ladder_likelihoods.adapter.processes import is_first_process
-from ladder_likelihoods.adapter.samplers import Driver
+from ladder_likelihoods.adapter.samplers import Driver, Progress
+
+_BAR_EVERY = 0.25  # seconds
 
 # Cobaya's warnings that only repeat the input, or that concern what the Result takes care of.
 _ROUTINE = re.compile(
@@ -63,23 +65,20 @@ def run_log(verbose: bool, debug: Any) -> Iterator[None]:
 
 @contextmanager
 def progress_bar(sampler: Driver, name: str, shown: bool) -> Iterator[None]:
-    """On a terminal only. A thread reads the sampler's state, so that the sampler's steps cost no more."""
-    if not (shown and is_first_process() and sys.stderr.isatty()):
+    """A bar on a terminal, and elsewhere a line now and then. The sampler's steps cost no more for either."""
+    if not (shown and is_first_process()):
         yield
-        return
-    done = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(sampler, name, done), daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        done.set()
-        watcher.join()
+    elif not sys.stderr.isatty():
+        with repeating(lambda: print(f"{name}: {sampler.progress}", file=sys.stderr, flush=True)):
+            yield
+    else:
+        with (
+            tqdm(desc=name, total=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}{postfix}") as bar,
+            repeating(lambda: _move(bar, sampler.progress), _BAR_EVERY),
+        ):
+            yield
 
 
-def _watch(sampler: Driver, name: str, done: threading.Event) -> None:
-    with tqdm(desc=name, total=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}{postfix}") as bar:
-        while not done.wait(0.25):
-            share, words = sampler.progress
-            bar.n = max(bar.n, min(0.99, share))
-            bar.set_postfix_str(words)
+def _move(bar: Any, progress: Progress) -> None:
+    bar.n = max(bar.n, min(0.99, progress.share))
+    bar.set_postfix_str(progress.words)

@@ -27,6 +27,7 @@ from ladder_likelihoods.validation import (
     sampler,
     screening,
     stability,
+    surveys,
     tension,
 )
 from ladder_likelihoods.validation.study import Plan
@@ -48,12 +49,12 @@ STUDIES = {
     "emulator": emulator,
     "emulation": emulation,
     "sampler": sampler,
+    "surveys": surveys,
 }
 # These need Planck's data, or take long, so they run only by name.
-DEFAULT_STUDIES = [
-    name for name in STUDIES if name not in ("emulator", "emulation", "sampler", "tension", "forecast", "anchors")
-]
-_LIBRARIES = ("numpy", "scipy", "torch", "scikit-learn", "cobaya", "getdist", "camb", "classy")
+_BY_NAME = ("emulator", "emulation", "sampler", "surveys", "tension", "forecast", "anchors")
+DEFAULT_STUDIES = [name for name in STUDIES if name not in _BY_NAME]
+_LIBRARIES = ("numpy", "scipy", "torch", "scikit-learn", "cobaya", "getdist", "camb", "classy", "candl-like")
 
 
 def validate(names: Sequence[str], plan: Plan, folder: Path, pool: Pool, progress: bool) -> Iterator[TextTable]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,8 @@ import yaml
 
 from ladder_likelihoods import __version__
 from ladder_likelihoods.adapter.inputs import free_on_resume
-from ladder_likelihoods.adapter.logs import refusing
-from ladder_likelihoods.adapter.processes import is_first_process, on_first_process
+from ladder_likelihoods.adapter.logs import logging_progress, refusing
+from ladder_likelihoods.adapter.processes import is_first_process, on_first_process, process_count
 from ladder_likelihoods.adapter.samplers import OurSampler, Progress
 from ladder_likelihoods.arrays import whole_number
 from ladder_likelihoods.errors import InputError
@@ -24,7 +24,6 @@ from ladder_likelihoods.inference.solve import Goal, Solution
 from ladder_likelihoods.run_files import EVALUATIONS, MARKS, Root
 
 _FEWEST, _MOST = 100, 200_000  # effective samples
-_LOG_EVERY = 30.0  # seconds between lines of progress in Cobaya's log
 
 
 @free_on_resume("effective_samples", "max_samples", "seed", "emulate", "workers")
@@ -56,19 +55,21 @@ class Adaptive(OurSampler):
             self.converged = False
         if self.entropy is None:
             self.entropy = int(self.random_state.integers(2**62))
+        # It tells which chain files are the run's own, so it must cover them before they are written.
+        self.mpi_size = max(self.mpi_size, process_count())
         if is_first_process():
             self._write_checkpoint()
 
     def run(self) -> None:
-        if self.converged and (root := self._root) and on_first_process(root.file(".1.txt").exists):
+        if self.converged and (root := self._root) and (chains := on_first_process(root.chains)):
             self.mpi_info("The run has already converged.")
-            self.collect_saved()
+            self.collect_saved(chains)
             return
         assert self.entropy is not None
-        self._logged_at = time.monotonic()
         goal = Goal(self.effective_samples, self.max_samples)
         search = PosteriorSearch(goal, self.entropy, self.emulate, self._root, self._show_progress, self.log)
-        with refusing(self.log), refusing_to_resume(self._root):
+        progress = logging_progress(self.log, lambda: str(self.progress)) if is_first_process() else nullcontext()
+        with refusing(self.log), refusing_to_resume(self._root), progress:
             solution = with_shared_model(search.run, self._view, self.workers)
         self.converged, self.findings = solution.findings.ending is Ending.CONVERGED, solution.findings.plain()
         self.collect(self._view, solution.weights, solution.points, solution.rows)
@@ -109,18 +110,20 @@ class Adaptive(OurSampler):
 
     def _show_progress(self, spent: str, effective_samples: float) -> None:
         self.progress = Progress(effective_samples / self.effective_samples, spent)
-        if time.monotonic() - self._logged_at > _LOG_EVERY:
-            self._logged_at = time.monotonic()
-            self.log.info(
-                "Progress: %s; %.0f of %d effective samples.", spent, effective_samples, self.effective_samples
-            )
 
     def _write(self, solution: Solution) -> None:
         if not self._root:
             return
         rows = (" ".join(f"{value:.10e}" for value in row) for row in solution.covariance)
         write_text(self._root.file(".covmat"), "\n".join([f"# {' '.join(self._view.sampled)}", *rows, ""]))
-        write_text(self._root.file(".1.txt"), self.chain_text())
+        # Under MPI, Cobaya's `post` needs a file for each process.
+        earlier, texts = self._root.chains(), self.chain_texts(process_count())
+        paths = [self._root.file(f".{number}.txt") for number in range(1, len(texts) + 1)]
+        for path, text in zip(paths, texts, strict=True):
+            write_text(path, text)
+        for path in set(earlier) - set(paths):
+            path.unlink()
+        self.mpi_size = len(paths)
         self._write_checkpoint()
         if self.converged:
             self._root.file(EVALUATIONS).unlink(missing_ok=True)

@@ -5,7 +5,7 @@ seed:
 # Stop after this many draws, and so with at most this many samples, whether or not they can be trusted.
 max_samples: .inf
 # Learn slow theories, such as CAMB and CLASS, during the run, and test the result against them: auto (those that solve
-# for perturbations, declare a speed under 10, or take over 50 ms), true or false.
+# for perturbations, declare a speed under 10, or would cost the whole run over 30 s more), true or false.
 emulate: auto
 # The most processes to use. The default is one for each core that the job is allowed, up to 16; 1 starts none.
 workers:
