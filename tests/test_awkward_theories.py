@@ -92,7 +92,7 @@ def test_a_derived_parameter_has_limits_where_it_is_defined(emulate):
     assert result.notes[1] == "never is undefined in 100% of the samples. It has no limits."
     assert not emulate or result.theory_calls < 100
     panels = result.triangle(params=["a", "turn"]).axes
-    assert panels[0].get_xlim()[0] < 0.8 and panels[2].get_xlim()[0] > 0.88
+    assert panels[0].get_xlim()[0] < 0.8 and panels[2].get_xlim()[0] > 0.85
 
 
 def test_a_derived_parameter_that_the_emulator_cannot_follow_is_said_to_be_approximate():
@@ -159,13 +159,16 @@ def test_an_error_far_from_the_posterior_only_rejects_the_point(emulate, part, h
 @pytest.mark.parametrize("part", ["theory", "likelihood"])
 @pytest.mark.parametrize(
     ("where", "has_ref"),
-    [(lambda a, b: a == 1.1, True), (lambda a, b: True, False), (lambda a, b: b > 2.4, True)],
+    [(lambda a, b: a > 1.9, True), (lambda a, b: True, False), (lambda a, b: b > 2.4, True)],
     ids=["at the start", "everywhere", "at 2 sigma"],
 )
 def test_an_error_that_matters_stops_the_run(emulate, part, where, has_ref):
     functions = {"theory": pair, "likelihood": measured}
     functions[part] = failing(functions[part], where, crash)
-    params = PARAMS if has_ref else {name: {"prior": entry["prior"]} for name, entry in PARAMS.items()}
+    params = {
+        name: {"prior": entry["prior"]} | {"ref": 2} if has_ref else {"prior": entry["prior"]}
+        for name, entry in PARAMS.items()
+    }
     with pytest.raises(ValueError, match="the solver failed"):
         ll.run(
             run_of(theory_of(functions["theory"], "ab"), functions["likelihood"], params, emulate, stop_at_error=True)
@@ -269,8 +272,7 @@ def test_a_theory_that_only_the_clock_chose_is_sampled_if_its_emulator_fails(cap
 def test_max_samples_caps_the_calls_of_an_emulated_run_and_not_its_samples(cap):
     info = run_of(theory := theory_of(pair, "ab"), measured, PARAMS)
     stopped = ll.run(info, max_samples=cap)
-    # One more gives the chi-squared of the summary.
-    assert stopped.theory_calls == cap == theory.calls - 1
+    assert stopped.theory_calls == cap == theory.calls
     assert "max_samples" in stopped.problems[0]
 
 

@@ -4,7 +4,9 @@ Fresh calls are both the test of one emulator and the training points of the nex
 """
 
 import math
+from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -223,25 +225,31 @@ class _Learner:
     def other_modes(self, found: _Round) -> list[Region]:
         """The regions of more modes in the slow parameters. Each candidate gets one call, and is followed if it fits.
 
-        The candidates are the emulator's own far peaks, and the mirror images of the best point, since a theory is
+        The candidates are the emulator's own far peaks, and the mirror images of the samples, since a theory is
         often even in a parameter, and an emulator of one side need not show that.
         """
-        if self._is_exhausted:
+        if self._is_exhausted or found.samples is None:
             return []
         model, known = self._model, tuple(found.regions)
         best = self._best(model.calls)
         peaks = model.far_peaks(self._fit(found.regions), best.point)
         peaks = [peak for peak in peaks if self._is_apart(peak, known)][:_MOST_CANDIDATES]
-        mirrors = model.wrapped(best.point * np.where(np.eye(len(best.point)), -1, 1)[model.slow])
         steps = self._steps.copy()
         steps[model.slow] = np.linalg.pinv(known[0].covariance).diagonal() ** -0.5  # with the others held
-        for point in [*filter(model.allows, mirrors), *peaks]:
+        for point in [*self._mirror_images(found.samples), *peaks]:
             if self._is_apart(point, known) and self._shortfall(model.call(point[None])[0], best) < _PROMISING:
                 region = self._region_of_steps(point, self._working_steps(point, steps))
                 (region,) = self.approach(region, _REACH, known).regions
                 if self._is_apart(self._centre(region), known):
                     known = (*known, region)
         return list(known[len(found.regions) :])
+
+    def _mirror_images(self, samples: Samples) -> Iterator[Array]:
+        """For each slow parameter, the best sample that the priors allow with its sign changed, if there is one."""
+        model = self._model
+        ranked = samples.points[np.argsort(-log_p(model, samples.rows))]
+        for signs in np.where(np.eye(len(model.slow)), -1, 1)[model.slow]:
+            yield from islice(filter(model.allows, model.wrapped(ranked * signs)), 1)
 
     # Phase 5: the full sample and its test
 
