@@ -16,10 +16,6 @@ from helpers import BACKGROUND, BAO, CC, COMMAND, SN, cosmology_model, free
 from scipy import integrate, special, stats
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.sampling.fitting import fit_posterior
-from ladder_likelihoods.sampling.proposal import Proposal
-from ladder_likelihoods.sampling.target import OUTSIDE, log_prior
-from ladder_likelihoods.validation.sampler import exact_answer, hard_case, worst_errors
 
 ADAPTIVE = "ladder_likelihoods.Adaptive"
 LCDM = {
@@ -32,61 +28,6 @@ LCDM = {
 
 def toy(likelihood, params, **blocks):
     return {"likelihood": {"toy": likelihood}, "params": params, "sampler": {ADAPTIVE: {"seed": 0}}} | blocks
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "curved ridge",
-        "curved ridge, 10 times thinner, in 8 dimensions",
-        "funnel",
-        "peak in a corner of the prior",
-        "two modes in 8 dimensions",
-        "30 correlated dimensions",
-    ],
-)
-def test_a_hard_case_has_its_exact_answer(name):
-    found, exact = hard_case(name, 0), exact_answer(name)
-    assert not found["problem"]
-    assert (worst_errors(found["summary"], exact["summary"]) < (0.1, 0.07, 0.25)).all()
-    assert found["evidence"][0] == pytest.approx(exact["log_evidence"], abs=0.01 + 3 * found["evidence"][1])
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_peak_against_a_wall_costs_little_more_than_a_free_one(seed):
-    found, exact = hard_case(name := "peak against a wall, in 8 dimensions", seed), exact_answer(name)
-    assert not found["problem"] and found["evaluations"] < 40_000
-    assert (worst_errors(found["summary"], exact["summary"]) < (0.1, 0.07, 0.25)).all()
-
-
-def test_a_tour_that_passes_by_luck_does_not_cut_off_a_deep_funnel():
-    """At this seed, one tour of each replica misses the neck, and the error of its axis would be 15% too small."""
-    found, exact = hard_case(name := "funnel in 10 dimensions", 6), exact_answer(name)
-    assert found["problem"] or found["summary"][1] == pytest.approx(exact["summary"][1], rel=0.07)
-
-
-def test_a_fitted_proposal_has_the_density_of_its_draws_and_its_moves_keep_a_target():
-    rng, flat = np.random.default_rng(0), np.array([True, True, False])
-    x = 0.3 * rng.standard_normal(4000)
-    points = np.column_stack([x, x**2 + 0.1 * rng.standard_normal(4000), np.exp(x) * rng.standard_normal(4000) / 3])
-    proposal = Proposal((fit_posterior(points, np.ones(4000), 4000, flat, rng),))
-    assert proposal.fits[0].transport.rules and proposal.fits[0].transport.unwarped.any()
-
-    def log_target(at):
-        return log_prior(at / 0.2) - 3 * np.log(0.2)
-
-    drawn = proposal.draw(200_000, rng)
-    drawn_inside = drawn[np.abs(drawn).max(axis=1) < OUTSIDE]
-    assert np.exp(log_target(drawn_inside) - proposal.log_density(drawn_inside)).sum() / len(drawn) == pytest.approx(
-        1, abs=0.02
-    )
-    walkers = 0.2 * rng.standard_normal((5000, 3))
-    for _ in range(40):
-        trials, hastings = proposal.move(walkers, rng)
-        moved = log_target(trials) - log_target(walkers) + hastings > -rng.exponential(size=5000)
-        walkers[moved] = trials[moved]
-    assert moved.mean() > 0.3
-    assert min(stats.kstest(column / 0.2, "norm").pvalue for column in walkers.T) > 1e-3
 
 
 def test_the_thin_tail_of_wcdm_is_found():
@@ -131,10 +72,70 @@ def test_any_prior_a_rejected_region_and_derived_parameters():
     assert result.log_evidence == pytest.approx(np.log(np.sqrt(np.pi / 2) / np.log(1000)), abs=0.05)
 
 
-def test_a_posterior_that_it_cannot_manage_is_a_problem():
-    result = ll.run(toy("lambda x, y: 30 * np.cos(3 * x) * np.cos(3 * y)", {"x": free(-9, 9), "y": free(-9, 9)}))
-    assert "could not manage" in result.problems[0]
+def test_too_many_modes_are_a_problem_whose_advice_works():
+    info = toy("lambda x, y: 30 * np.cos(3 * x) * np.cos(3 * y)", {"x": free(-9, 9), "y": free(-9, 9)})
+    result = ll.run(info)
+    assert "32 separate modes or more. Narrow the priors" in result.problems[0]
     assert np.isnan(result.log_evidence)
+    assert ll.run(info | {"params": {"x": free(-0.5, 0.5), "y": free(-0.5, 0.5)}}).problems == []
+
+
+def test_a_chain_of_markov_moves_is_right_for_getdist_and_post(ladder):
+    """Each of 14 parameters is the logarithm of a gamma variable, and `post` adds 1 to the shape of the first."""
+    names = [f"x{index}" for index in range(14)]
+    likelihood = f"lambda {', '.join(names)}: {' + '.join(f'0.7 * {x} - np.exp({x})' for x in names)}"
+    info = toy(likelihood, dict.fromkeys(names, free(-25, 5)))
+    info["sampler"][ADAPTIVE]["effective_samples"] = 1000
+    result, truth = ll.run(info, output="out"), stats.loggamma(0.7)
+    assert result.problems == [] and 1000 <= result.chains.findings.effective_samples < 1500
+    assert result.posterior.effective_samples <= result.chains.findings.effective_samples
+    assert result.log_evidence == pytest.approx(14 * (special.gammaln(0.7) - np.log(30)), abs=0.1)
+    assert [result.best_fit[x] for x in names] == pytest.approx([np.log(0.7)] * 14, abs=0.05)
+    samples = getdist.loadMCSamples(str(Path("out/run").absolute()))
+    assert samples.getMeans()[:14] == pytest.approx([truth.mean()] * 14, abs=0.1 * truth.std())
+    assert np.sqrt(samples.getVars()[:14]) == pytest.approx([truth.std()] * 14, rel=0.07)
+    more = {"likelihood": {"more": "lambda x0: x0"}}
+    cobaya.run({"output": "out/run", "post": {"suffix": "more", "thin": 2, "add": more}})
+    added, truth = ll.load_run("out/run.post.more").limits()["x0"], stats.loggamma(1.7)
+    assert (added.mean, added.sigma) == pytest.approx((truth.mean(), truth.std()), abs=0.1 * truth.std())
+
+
+def test_the_tail_of_bao_alone_to_low_omegam_is_found():
+    """The values are sums over 4 million points of the prior, with r_d integrated analytically."""
+    params = {"H0": 67.36, "rdrag": free(14.85, 1485), "omegam": free(0.05, 0.99), "w": free(-3, 1), "wa": free(-3, 2)}
+    result = ll.run(LCDM | {"likelihood": {BAO: {"data": "desi_dr2"}}, "params": params})
+    omegam = result.limits()["omegam"]
+    assert (omegam.mean, omegam.sigma) == (pytest.approx(0.3473, abs=0.005), pytest.approx(0.0490, rel=0.07))
+    assert result.log_evidence == pytest.approx(-17.79, abs=0.05)
+
+
+@pytest.mark.parametrize("centres", [[0.02], [6.2, 3.1]])
+def test_modes_may_lie_anywhere_on_a_circle(centres):
+    def likelihood(phase, x):
+        return special.logsumexp(50 * np.cos(phase - np.array(centres))) - 0.5 * (x - np.sin(phase)) ** 2
+
+    result = ll.run(toy(likelihood, {"phase": free(0, 2 * np.pi) | {"periodic": True}, "x": free(-9, 9)}))
+    phases, weights = result.posterior.values("phase"), result.posterior.weights
+    assert phases.min() >= 0 and phases.max() <= 2 * np.pi and result.evaluations < 12_000
+    is_first = np.cos(phases - centres[0]) > 0
+    assert weights @ is_first == pytest.approx(1 / len(centres), abs=0.04)
+    assert weights @ (np.sin(phases - centres[0]) * is_first) == pytest.approx(0, abs=0.01)
+    exact = np.log(len(centres) * special.i0(50) * np.sqrt(2 * np.pi) / 18)
+    assert result.log_evidence == pytest.approx(exact, abs=0.05)
+
+
+@pytest.mark.parametrize("cap", [2, 150, 1500, 4000])
+def test_max_samples_bounds_every_evaluation(cap):
+    calls = []
+
+    def likelihood(x, y):
+        calls.append(x)
+        return -0.5 * (x**2 + ((y - x**2) / 0.1) ** 2)
+
+    sampler = cobaya.run(
+        toy(likelihood, {"x": free(-9, 9), "y": free(-9, 9)}, sampler={ADAPTIVE: {"max_samples": cap}})
+    )[1]
+    assert 0 < len(calls) <= cap and not sampler.converged
 
 
 def test_profiles_of_a_sampled_and_a_derived_parameter_are_exact():
@@ -178,7 +179,7 @@ def test_its_chains_are_ordinary_ones(ladder):
 
 def test_max_samples_stops_it_and_a_resume_finishes_it(ladder):
     short = ll.run(LCDM, output="out", max_samples=300)
-    assert 200 < len(np.loadtxt("out/run.1.txt")) <= 300
+    assert 50 < len(np.loadtxt("out/run.1.txt")) <= 300
     assert "Continue it with --resume" in short.problems[0]
     assert ll.run(LCDM, output="out", resume=True).problems == []
     ll.run(LCDM, output="whole")
@@ -244,11 +245,12 @@ def test_cores_and_mpi_share_the_work_and_change_no_number(counted, mpi, monkeyp
     monkeypatch.setenv("PAUSE", "2e-3")
     subprocess.run([*COMMAND, "run", *options, "-o", "cores"], check=True, capture_output=True)
     assert counted()[-2] > 200
-    assert Path("mpi/slow.1.txt").read_bytes() == Path("cores/slow.1.txt").read_bytes()
+    halves = [np.loadtxt(f"mpi/slow.{number}.txt") for number in (1, 2)]
+    assert np.array_equal(np.vstack(halves), np.loadtxt("cores/slow.1.txt"))
 
 
 def test_an_error_under_mpi_ends_every_process(mpi, tmp_path):
-    yaml_dump_file(str(tmp_path / "bad.yaml"), toy("lambda x: -x**2 if x < 5 else {}['missing']", {"x": free(-9, 9)}))
+    yaml_dump_file(str(tmp_path / "bad.yaml"), toy("lambda x: -x**2 if x < 0.5 else {}['missing']", {"x": free(-9, 9)}))
     assert "KeyError: 'missing'" in mpi("run", "bad.yaml", status=2)
 
 

@@ -23,12 +23,12 @@ from ladder_likelihoods.inference.component_errors import (
 from ladder_likelihoods.inference.findings import Ending
 from ladder_likelihoods.inference.shared_model import SharedModel
 from ladder_likelihoods.inference.slow_theories import SlowTheories
-from ladder_likelihoods.inference.solve import Goal, Solution, solve
+from ladder_likelihoods.inference.solve import Goal, Solution, peaks_in, solve
 from ladder_likelihoods.inference.store import EvaluationStore
-from ladder_likelihoods.sampling.adaptive import STOPPED
+from ladder_likelihoods.sampling.adaptive import Failure
 
 _MOST_PARAMETERS = 16
-_ROUGH = Goal(600)  # for a posterior that only chooses the next calls
+_ROUGH = Goal(400)  # for a posterior that only chooses the next calls
 Report = Callable[[str, float], None]  # is told what has been spent, in words, and the effective sample size
 
 
@@ -42,7 +42,7 @@ def solve_emulated(
 ) -> Solution:
     """Learn the theories where the posterior is, starting from any calls in the `store`, which gets the new ones.
 
-    The goal's `most_draws` is a cap on the calls of the real theories, and not on the emulator's evaluations.
+    The goal's `most_evaluations` is a cap on the calls of the real theories, and not on the emulator's evaluations.
 
     Raises:
         NotEmulable: With the reason.
@@ -59,7 +59,7 @@ def solve_emulated(
     if failure:
         found = replace(found, ending=Ending.EMULATOR_FAILED, failure=failure, best_fit=None)
     elif not verdict:
-        found = replace(found, ending=Ending.STOPPED, failure=STOPPED, best_fit=None)
+        found = replace(found, ending=Ending.STOPPED, failure=Failure.STOPPED.value, best_fit=None)
     return solution._replace(findings=found)
 
 
@@ -111,6 +111,7 @@ class _EmulatedModel:
         self.calls = calls_in(store, store.points, model.row_length)
         self._call_theories, self._is_checked = theories.call, False
         self._watch: ErrorWatch | None = None  # over the last posterior that was sampled
+        self._effective_samples = 0.0
 
     @property
     def count(self) -> int:
@@ -125,7 +126,7 @@ class _EmulatedModel:
 
     def call(self, points: Array) -> list[Call]:
         first, length, new = self._theories.first, self._model.row_length, self._store.missing(points)
-        allowed = new[: int(np.clip(self._goal.most_draws - self.count, 0, len(new)))]
+        allowed = new[: int(np.clip(self._goal.most_evaluations - self.count, 0, len(new)))]
         if len(allowed):
             self._shared.start_workers(first.point, first.row)
         for done, rows in self._shared.slow_rows_at(allowed, self._call_theories):
@@ -159,17 +160,19 @@ class _EmulatedModel:
             rows[:, self.terms - 1] -= damping(points)
             return rows
 
-        def report(evaluations: int, effective_samples: float) -> None:
-            self._show_progress(effective_samples if final else 0)
+        def report(effective_samples: float) -> None:
+            self._effective_samples = effective_samples if final else 0
 
         self._watch = watch = self._watched(emulator, FENCE if math.isinf(reach) else math.inf, 0.5 if final else 0.0)
         goal = Goal(self._goal.effective_samples) if final else _ROUGH
-        found = solve(self._model, evaluate, goal, self._rng, report, near=(starts[0], self.slow), rough=not final)
+        assert earlier is None or isinstance(earlier, Solution)
+        near = starts, self.slow
+        found = solve(self._model, evaluate, goal, self._rng, report, near=near, is_rough=not final, earlier=earlier)
         found.rows[:, self.terms - 1] += damping(found.points)
         return found
 
     def far_peaks(self, emulator: Patchwork, start: Array) -> list[Array]:
-        return []
+        return peaks_in(self._model, self._watched(emulator, math.inf, 0.0).rows_at, start, self.slow, self._rng)
 
     def is_clear_of_errors(self, emulator: Patchwork, samples: Samples) -> bool:
         assert self._watch is not None
@@ -193,10 +196,11 @@ class _EmulatedModel:
             allowed = (emulator.radius(points) < fence) & (emulator.votes(points) > least_votes)
             rows = np.full((len(points), self._model.row_length), -np.inf)
             rows[allowed] = self._shared.rows_at(points[allowed], emulated)
-            self.evaluations += len(points)
+            self.evaluations += int(allowed.sum())
+            self._show_progress()
             return rows
 
         return ErrorWatch(self._model, attempt, is_real=False)
 
-    def _show_progress(self, effective_samples: float = 0) -> None:
-        self._report(f"{self.count} calls of the theory, {self.evaluations} evaluations", effective_samples)
+    def _show_progress(self) -> None:
+        self._report(f"{self.count} calls of the theory, {self.evaluations} evaluations", self._effective_samples)

@@ -37,7 +37,7 @@ def verdict_on(config: Config, file: Path, workers: int | None) -> str:
     try:
         emulated = model_with(config, {"ladder_likelihoods.Emulator": {"model": str(file), "error_modes": 0}})
         with silence():
-            weights, points, rows, _, _ = solve(emulated, emulated.rows_at, _GOAL, rng, rough=True)
+            weights, points, rows, *_ = solve(emulated, emulated.rows_at, _GOAL, rng, is_rough=True)
     except InputError as error:
         return f"PROBLEM: The emulator cannot serve these likelihoods. {error}"
     real, chosen = model_with(config, config.theory), rng.choice(len(points), TEST_SAMPLES, p=weights / weights.sum())

@@ -20,7 +20,9 @@ class Ending(StrEnum):
 
     CONVERGED = "converged"
     STOPPED = "stopped"  # at max_samples, and can be continued
-    GAVE_UP = "gave_up"
+    GAVE_UP = "gave_up"  # since it could not move through the posterior
+    MANY_MODES = "many_modes"
+    DISAGREED = "disagreed"
     EMULATOR_FAILED = "emulator_failed"
 
 
@@ -34,6 +36,7 @@ class Findings:
         best_fit: The sampled parameters at the peak, if that was verified.
         emulated: The theories that were emulated, from `theory_calls` calls, with the emulator's last `test`.
         checks: Evaluations of the real model, by which to tell later whether it has changed.
+        effective_samples: If the samples are those of Markov chains, whose shuffled rows no longer show it.
     """
 
     ending: Ending
@@ -46,6 +49,7 @@ class Findings:
     theory_calls: int | None = None
     test: Verdict | None = None
     checks: Checks | None = None
+    effective_samples: float | None = None
 
     @property
     def evidence(self) -> tuple[float, float]:
@@ -80,6 +84,7 @@ class Findings:
             theory_calls=saved.get("theory_calls"),
             test=Verdict(**saved["test"]) if "test" in saved else None,
             checks=Checks(pd.DataFrame(saved["checks"], dtype=float)) if "checks" in saved else None,
+            effective_samples=saved.get("effective_samples"),
         )
 
 

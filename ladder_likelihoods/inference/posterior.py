@@ -68,12 +68,12 @@ class PosteriorSearch:
                 self.report(f"{len(store)} evaluations", effective_samples)
             return store.rows_at(points)
 
-        def note(evaluations: int, effective: float) -> None:
+        def note(effective: float) -> None:
             nonlocal effective_samples
             effective_samples = effective
 
         watch = ErrorWatch(model, attempt, model.reference_point() if model.has_reference else None)
-        goal = self.goal._replace(most_draws=max(2, self.goal.most_draws - self._calls_spent))
+        goal = self.goal._replace(most_evaluations=max(2, self.goal.most_evaluations - self._calls_spent))
         solution = solve(model, watch.rows_at, goal, np.random.default_rng(self.entropy), note)
         is_whole = solution.findings.ending is not Ending.STOPPED
         if is_whole and (point := watch.error_among(solution.points, solution.weights, solution.rows)) is not None:

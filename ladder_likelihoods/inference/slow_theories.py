@@ -126,7 +126,7 @@ def _first_allowed(
         trial = _timed(model, names, point)
         if attempt == 0 and model.has_reference and has_raised(trial.row[None])[0]:
             raise_error_at(model, point)
-        if trial.row[0] > -math.inf or calls >= goal.most_draws:
+        if trial.row[0] > -math.inf or calls >= goal.most_evaluations:
             break
         # Farther and farther from the `ref`, towards random points of the prior.
         share = min(1, 0.01 * 1.3**attempt)

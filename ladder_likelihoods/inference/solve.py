@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,28 +13,45 @@ from ladder_likelihoods.inference.findings import Ending, Findings
 from ladder_likelihoods.inference.minimize import best_fit
 from ladder_likelihoods.inference.unit_prior import UnitPrior
 from ladder_likelihoods.moments import weighted_covariance
-from ladder_likelihoods.sampling.adaptive import STOPPED, sample_posterior
-from ladder_likelihoods.sampling.target import Target
+from ladder_likelihoods.sampling.adaptive import Failure, Outcome, sample_posterior
+from ladder_likelihoods.sampling.laplace import log_mass
+from ladder_likelihoods.sampling.search import PeakSearch
+from ladder_likelihoods.sampling.target import OutOfEvaluations, Target
+
+Evaluate = Callable[[Array], Array]  # from rows of the sampled parameters to the model's rows there
 
 # Weights are rounded at random to whole numbers, which Cobaya's `thin` needs. At this size that adds 0.3% of variance.
 _TYPICAL_WEIGHT = 8
+_FARTHEST_START = 7  # sigma of the prior, for a start that is known to be good
+_SEARCH, _SEARCH_PER_PARAMETER = 1000, 100  # the most evaluations of `peaks_in`
+_ENDINGS = {
+    None: Ending.CONVERGED,
+    Failure.STOPPED: Ending.STOPPED,
+    Failure.MANY_MODES: Ending.MANY_MODES,
+    Failure.NOT_MIXED: Ending.GAVE_UP,
+    Failure.DISAGREED: Ending.DISAGREED,
+}
 
 
 class Goal(NamedTuple):
-    """The effective sample size to reach, and the most draws that may be made on the way."""
+    """The effective sample size to reach, and the most evaluations that may be made on the way."""
 
     effective_samples: float
-    most_draws: float = math.inf
+    most_evaluations: float = math.inf
 
 
 class Solution(NamedTuple):
-    """Weighted points in random order, with the model's rows there, and the covariance of the sampled parameters."""
+    """Weighted points in random order, with the model's rows there, and the covariance of the sampled parameters.
+
+    The sampler's own `outcome` serves to solve a similar posterior sooner.
+    """
 
     weights: Array
     points: Array
     rows: Array
     covariance: Array
     findings: Findings
+    outcome: Outcome
 
     @property
     def failure(self) -> str:
@@ -42,55 +60,87 @@ class Solution(NamedTuple):
 
 def solve(
     model: ModelView,
-    evaluate: Callable[[Array], Array],
+    evaluate: Evaluate,
     goal: Goal,
     rng: np.random.Generator,
-    report: Callable[[int, float], None] = lambda evaluations, effective_samples: None,
+    report: Callable[[float], None] = lambda effective_samples: None,
+    *,
     near: tuple[Array, Mask] | None = None,
-    rough: bool = False,
+    is_rough: bool = False,
+    earlier: Solution | None = None,
 ) -> Solution:
     """Sample a posterior, and find its peak and its evidence.
 
     Args:
-        evaluate: Gives the model's rows at some points.
-        report: Is told the evaluations and the effective sample size so far.
-        near: A point, and the parameters in which peaks are sought only near it.
-        rough: Find only samples, and with less care.
+        report: Is told the effective sample size so far, after each round.
+        near: A point for each mode, and the parameters in which peaks are sought only near those.
+        is_rough: Find only samples, and with less care.
+        earlier: The solution of a similar posterior, to start from.
     """
     prior = UnitPrior(model)
     sampling, rounding, normalising = rng.spawn(3)
-    evaluations, effective_samples = 0, 0.0
+    target = Target(prior.flat, prior.parameters, _with_likelihood(model, evaluate), periods=model.periods)
+    target.most_evaluations, starts = goal.most_evaluations, prior.coordinates(model.reference_point())[None]
+    if near:
+        starts, target.pinned = np.array([prior.coordinates(point, _FARTHEST_START) for point in near[0]]), near[1]
+    outcome = sample_posterior(
+        target, goal.effective_samples, sampling, starts, report, is_rough, earlier.outcome if earlier else None
+    )
+
+    # A Markov chain repeats a point until it moves. Each gets one row.
+    values, first, copies = np.unique(outcome.draws.at.values, axis=0, return_index=True, return_inverse=True)
+    weights, rows = np.bincount(copies.ravel(), outcome.draws.weights).astype(float), outcome.draws.at.rows[first, 1:]
+    points, covariance = model.wrapped(values), weighted_covariance(values, weights)
 
     def counted(points: Array) -> Array:
-        nonlocal evaluations
-        evaluations += len(points)
-        report(evaluations, effective_samples)
+        target.evaluations += len(points)
         return evaluate(points)
 
-    def with_likelihood(points: Array) -> Array:
-        """The external priors count with the likelihood, since the coordinates hold only the others."""
-        rows = counted(points)
-        return np.column_stack([rows[:, 1 : model.terms].sum(axis=1), rows])
-
-    def note(effective: float) -> None:
-        nonlocal effective_samples
-        effective_samples = effective
-
-    target = Target(prior.flat, prior.parameters, with_likelihood, near[1] if near else None)
-    start = prior.coordinates(near[0], farthest=7) if near else prior.coordinates(model.reference_point())
-    outcome = sample_posterior(target, goal.effective_samples, sampling, start, goal.most_draws, note, rough)
-    points, weights, rows = outcome.draws.values, outcome.draws.weights, outcome.draws.rows[:, 1:]
-    covariance = weighted_covariance(points, weights)
-    log_norm, norm_error = (math.nan, math.nan) if rough else prior.log_normalisation(normalising)
-    best = None
-    if not (outcome.failure or rough):
+    best, log_norm, norm_error = None, math.nan, math.nan
+    if not (outcome.failure or is_rough):
         highest = points[np.nan_to_num(rows[:, : model.terms].sum(axis=1), nan=-np.inf).argmax()]
-        peak = best_fit(model, highest, covariance, evaluate=counted, measured=True)
-        best = dict(zip(model.sampled, peak.point.tolist(), strict=True)) if peak.verified else None
-    ending = {"": Ending.CONVERGED, STOPPED: Ending.STOPPED}.get(outcome.failure, Ending.GAVE_UP)
-    evidence = outcome.log_evidence - log_norm, math.hypot(outcome.log_evidence_error, norm_error)
-    findings = Findings(ending, outcome.failure, *evidence, evaluations, best)
+        if (left := target.evaluations_left) > 0:
+            peak = best_fit(model, highest, covariance, evaluate=counted, measured=True, most_evaluations=left)
+            best = dict(zip(model.sampled, peak.point.tolist(), strict=True)) if peak.verified else None
+        log_norm, norm_error = prior.log_normalisation(normalising)
+    findings = Findings(
+        _ENDINGS[outcome.failure],
+        outcome.failure.value if outcome.failure else "",
+        outcome.evidence.log - log_norm,
+        math.hypot(outcome.evidence.error, norm_error),
+        target.evaluations,
+        best,
+        effective_samples=None if outcome.draws.walkers is None else outcome.draws.effective,
+    )
 
     counts = np.floor(_TYPICAL_WEIGHT * weights / (weights @ weights) + rounding.uniform(size=len(weights)))
     kept = rounding.permutation(np.flatnonzero(counts))  # so that any part of the chain is a fair sample
-    return Solution(counts[kept], points[kept], rows[kept], covariance, findings)
+    return Solution(counts[kept], points[kept], rows[kept], covariance, findings, outcome)
+
+
+def peaks_in(model: ModelView, evaluate: Evaluate, start: Array, free: Mask, rng: np.random.Generator) -> list[Array]:
+    """The modes of a posterior in the `free` parameters, with the others held at `start`. The greatest comes first."""
+    prior = UnitPrior(model)
+    origin = prior.coordinates(start, _FARTHEST_START)
+
+    def parameters(points: Array) -> Array:
+        whole = np.tile(origin, (len(points), 1))
+        whole[:, free] = points
+        return prior.parameters(whole)
+
+    target = Target(prior.flat[free], parameters, _with_likelihood(model, evaluate))
+    search, target.most_evaluations = PeakSearch(target), _SEARCH + _SEARCH_PER_PARAMETER * free.sum()
+    with suppress(OutOfEvaluations):
+        search.climb_from(origin[None, free], rng)
+        search.look_for_modes([rng])
+    return [parameters(mode.point[None])[0] for mode in sorted(search.modes, key=log_mass, reverse=True)]
+
+
+def _with_likelihood(model: ModelView, evaluate: Evaluate) -> Evaluate:
+    """Rows that start with ln L. The external priors count with it, since the coordinates hold only the others."""
+
+    def rows_at(points: Array) -> Array:
+        rows = evaluate(model.wrapped(points))
+        return np.column_stack([rows[:, 1 : model.terms].sum(axis=1), rows])
+
+    return rows_at

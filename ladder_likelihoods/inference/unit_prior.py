@@ -10,6 +10,7 @@ from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.moments import effective_sample_size
 from ladder_likelihoods.sampling.adaptive import sample_posterior
+from ladder_likelihoods.sampling.evidence import UNKNOWN
 from ladder_likelihoods.sampling.target import Target
 
 _SOBOL = 4096
@@ -61,4 +62,4 @@ class UnitPrior:
             return float(special.logsumexp(logs) - math.log(_SOBOL)), math.sqrt(max(1 / effective - 1 / _SOBOL, 0))
         # A narrow external prior is a posterior of its own.
         outcome = sample_posterior(Target(self.flat, self.parameters, evaluate), 2000, rng)
-        return (math.nan, math.nan) if outcome.failure else (outcome.log_evidence, outcome.log_evidence_error)
+        return UNKNOWN if outcome.failure else outcome.evidence

@@ -182,6 +182,8 @@ class Posterior:
         if self._chains.sampler == "mcmc":
             chain = WeightedSamples(samples=values, weights=self.weights, min_weight_ratio=-1)
             return min([kish, *map(chain.getEffectiveSamples, range(len(columns)))])
+        if (findings := self._chains.findings) and findings.effective_samples:
+            kish = min(kish, findings.effective_samples)
         squares = (values - weighted_mean(values, self.weights)) ** 2
         return min([kish, *(self.weights @ squares / (self.weights**2 @ squares)).tolist()])
 

@@ -20,6 +20,12 @@ _FEWEST_EFFECTIVE = 100  # which give an error to 7%
 _LARGEST_R_MINUS_1 = 0.1
 _BAD_FIT = 1e-3
 _CONTINUE = "Continue it with --resume, with a larger max_samples if the run sets one."
+_WAYS_ON = {
+    Ending.MANY_MODES: "Narrow the priors to fewer of them, if they are copies of each other, or use a nested sampler.",
+    Ending.GAVE_UP: "Sample parameters in which its ridges are straight and its width is even, such as logarithms of "
+    "scales, or use a nested sampler.",
+    Ending.DISAGREED: "Check that each likelihood always gives the same value at the same point.",
+}
 
 
 def require_run_reproduced(record: Record, chains: Chains) -> None:
@@ -58,11 +64,8 @@ def convergence_problem(chains: Chains, posterior: Posterior) -> Problem | None:
             f"{findings.failure}. Raise the theory's accuracy settings, or sample the real theory with Adaptive's "
             "`emulate: false` or with --sampler mcmc."
         )
-    if findings and findings.ending is Ending.GAVE_UP:
-        return _not_converged(
-            f"Adaptive could not manage this posterior, since {findings.failure}. Run it with --sampler mcmc, as "
-            "several chains under MPI, or in parameters that make the posterior simpler."
-        )
+    if findings and (way_on := _WAYS_ON.get(findings.ending)):
+        return _not_converged(f"Adaptive could not manage this posterior, since {findings.failure}. {way_on}")
     if len(posterior.weights) < FEWEST_SAMPLES:
         return _not_converged(f"{len(posterior.weights)} samples are too few for limits. {advice}")
     if converged is None:

@@ -10,6 +10,7 @@ from ladder_likelihoods.arrays import Array, Mask
 
 LogDensity = Callable[[Array], Array]  # one value for each row, and -inf where a point is rejected
 _MOST_STEPS, _MOST_WALL_STEPS = 150, 20
+_UNCHANGED = 0.15  # the share by which the curvature along an axis may differ from that of 1 sigma
 
 
 class Position(NamedTuple):
@@ -82,11 +83,12 @@ def newton_climb(
     capped: Mask,
     most_steps: int = _MOST_STEPS,
     regrowth: float = 2.0,
+    interrupted: Callable[[Position], bool] = lambda position: False,
 ) -> Position:
     """Newton's steps, with every second difference. The gain is infinite if it stops at a wall, or for want of steps.
 
     No axis grows past 1 in the `capped` coordinates, as one would along which the density is flat. The differences are
-    taken again after an axis has grown by `regrowth`; 4 is the most in one step.
+    taken again after an axis has grown by `regrowth`; 4 is the most in one step. It may be `interrupted` after a step.
     """
     (point, value, axes, _), idle = start, 0
     for step in range(most_steps):
@@ -97,6 +99,8 @@ def newton_climb(
         axes, move = local.sigmas(capped), local.move
         share, value = _line_search(log_density, point, value, move)
         point = point + share * move
+        if interrupted(Position(point, value, axes)):
+            break
         stalled = value - last < tolerance and (gain < tolerance or value - last < gain / 100)
         idle = idle + 1 if stalled else 0
         # Along axes far shorter than 1 sigma, a slope is lost in rounding or in noise.
@@ -194,7 +198,7 @@ def _quadratic(
 ) -> _Quadratic | None:
     """The slopes and curvatures, by central differences. None if the density falls to zero within any spacing.
 
-    If the axes were `whitened` by the last step and are still of 1 sigma, they are taken to be still independent.
+    If the axes were `whitened` by the last step, those that are still of 1 sigma are taken to be still independent.
     """
     axes, sides = axes.copy(), np.empty((2, len(point)))
     blocked: Any = np.ones(len(point), dtype=bool)
@@ -206,8 +210,9 @@ def _quadratic(
             break
         axes[:, blocked] /= 4
     bends = sides.sum(axis=0) - 2 * value
-    hessian, (i, j) = np.diag(bends), np.triu_indices(len(point), 1)
-    if len(i) and not (whitened and (np.abs(bends / spacing**2 + 1) < 0.15).all()):
+    has_changed = ~(whitened & (np.abs(bends / spacing**2 + 1) < _UNCHANGED))
+    hessian, (i, j) = np.diag(bends), np.nonzero(np.triu(has_changed[:, None] | has_changed, 1))
+    if len(i):
         both = _either_side(log_density, point, spacing * (axes.T[i] + axes.T[j])).sum(axis=0) - 2 * value
         hessian[i, j] = hessian[j, i] = np.where(np.isfinite(both), (both - bends[i] - bends[j]) / 2, 0)
     curvatures, rotation = np.linalg.eigh(-hessian / spacing**2)

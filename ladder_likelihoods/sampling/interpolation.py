@@ -8,9 +8,10 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.polynomials import ONE, monomial_factors, multiply_factors, with_ones
+from ladder_likelihoods.sampling.draws import Draws
 from ladder_likelihoods.sampling.proposal import Proposal
 from ladder_likelihoods.sampling.selection import select_terms
-from ladder_likelihoods.sampling.target import OUTSIDE, Draws, Target
+from ladder_likelihoods.sampling.target import Evaluated, Target, is_inside
 
 _SIZE = 12_000
 _MOST_CURVED = 14  # coordinates
@@ -32,11 +33,13 @@ def interpolated(draws: Draws, proposal: Proposal, target: Target, rng: np.rando
         table = (mapped - mixture.means[0]) @ whitening.T
         return with_ones(table), log_jacobian - 0.5 * (table**2).sum(axis=1)
 
-    used = draws.log_weights >= min(draws.log_evidence + _LIGHTEST, draws.log_weights.max())
-    table, gaussian = whitened(draws.points[used])
-    excess = draws.log_weights[used] + proposal.log_density(draws.points[used]) - gaussian
+    used = draws.log_weights >= min(draws.log_mean_weight + _LIGHTEST, draws.log_weights.max())
+    table, gaussian = whitened(draws.at.points[used])
+    excess = draws.log_weights[used] + proposal.log_density(draws.at.points[used]) - gaussian
     # The coordinates that the data constrain most are those in which they can bend.
-    curved = np.argsort(np.linalg.inv(np.atleast_2d(np.cov(draws.points[used].T))).diagonal())[-_MOST_CURVED:].tolist()
+    curved = np.argsort(np.linalg.inv(np.atleast_2d(np.cov(draws.at.points[used].T))).diagonal())[
+        -_MOST_CURVED:
+    ].tolist()
     terms = np.array(
         [(ONE, ONE, *pair) for pair in monomial_factors(range(size), 2).tolist()]
         + [(ONE, *triple) for triple in monomial_factors(curved, 3).tolist() if ONE not in triple]
@@ -53,6 +56,7 @@ def interpolated(draws: Draws, proposal: Proposal, target: Target, rng: np.rando
         multiply_factors(new, terms[chosen]) @ coefficients + excess.mean() + gaussian - proposal.log_density(points)
     )
     # A polynomial says nothing far past the points that it went through.
-    known = (np.abs(new) < np.abs(table).max(axis=0) + 1).all(axis=1) & (np.abs(points).max(axis=1) < OUTSIDE)
+    known = (np.abs(new) < np.abs(table).max(axis=0) + 1).all(axis=1) & is_inside(points)
     log_weights = np.minimum(log_weights[known], draws.log_weights.max() + 1)
-    return Draws(points[known], target.parameters(points[known]), np.empty((len(log_weights), 0)), log_weights)
+    points, unknown = points[known], np.full(len(log_weights), np.nan)
+    return Draws(Evaluated(points, unknown, target.parameters(points), unknown[:, None]), log_weights)

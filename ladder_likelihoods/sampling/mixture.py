@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +12,21 @@ from ladder_likelihoods.arrays import Array, Indices
 
 # Each component is a core and a halo: their shares, degrees of freedom and widths.
 _SHARES, _FREEDOM, _WIDTHS = np.array([0.88, 0.12]), np.array([60.0, 4.0]), np.array([1.0, 1.25])
-_HALO = 1
-_SHORTEST_MOVE = 0.03  # of the longest
+_CORE, _HALO = 0, 1
+_LONGEST_WALK = 3.0  # sigma
+
+
+class Move(Enum):
+    """The kinds of trial step.
+
+    An independent draw can jump between modes. A t-preconditioned Crank-Nicolson step (Grumitt, Karamanis & Seljak
+    2024) leaves the mixture unchanged, and so stays long in many dimensions. A random walk follows a ridge past the
+    end of the mixture.
+    """
+
+    INDEPENDENT = auto()
+    CRANK_NICOLSON = auto()
+    RANDOM_WALK = auto()
 
 
 @dataclass(frozen=True)
@@ -34,23 +48,33 @@ class Mixture:
         widths = _WIDTHS[layers] * np.sqrt(_FREEDOM[layers] / rng.chisquare(_FREEDOM[layers]))
         return self.means[chosen] + self._noise(chosen, widths, rng)
 
-    def move(self, points: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """A trial step from each point, of any length, and the logarithm of its Hastings ratio.
+    def densest(self, points: Array) -> Indices:
+        """The component that is most likely to have given each point."""
+        return self._log_parts(self._distances(points))[_HALO].argmax(axis=0)
 
-        Each is shaped by a halo, chosen by its density at the point. Half are random walks, which follow a ridge past
-        the end of the mixture. Half are t-preconditioned Crank-Nicolson steps (Grumitt, Karamanis & Seljak 2024),
-        which leave the halos unchanged, and so stay long in many dimensions.
+    def move(self, points: Array, kind: Move, lengths: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """A local trial step from each point, and the logarithm of its Hastings ratio.
+
+        Each is shaped by a core or a halo, chosen by its density at the point. `lengths` run from 0 to 1.
         """
-        (count, size), distances = points.shape, self._distances(points)
-        before, everyone = self._log_parts(distances)[_HALO], np.arange(count)
-        chosen = (before + rng.gumbel(size=before.shape)).argmax(axis=0)
-        walking, lengths = rng.uniform(size=count) < 0.5, _SHORTEST_MOVE ** (rng.uniform(size=count) ** 2)
-        freedom, width, centres = _FREEDOM[_HALO], _WIDTHS[_HALO], self.means[chosen]
-        spreads = np.sqrt((freedom * width**2 + distances[chosen, everyone]) / rng.chisquare(freedom + size, count))
-        noise = self._noise(chosen, lengths * np.where(walking, 3 / math.sqrt(size), spreads), rng)
-        trials = centres + np.where(walking, 1, np.sqrt(1 - lengths**2))[:, None] * (points - centres) + noise
-        after = self._log_parts(self._distances(trials))[_HALO]
-        return trials, log_sum(before) - log_sum(after) + walking * (after - before)[chosen, everyone]
+        (count, size), distances, everyone = points.shape, self._distances(points), np.arange(len(points))
+        # Halos overlap more than cores, so a random walk passes more easily from one to the next.
+        layers = np.array([_HALO] if kind is Move.RANDOM_WALK else [_CORE, _HALO])
+        before = self._log_parts(distances)[layers].reshape(-1, count)
+        part = (before + rng.gumbel(size=before.shape)).argmax(axis=0)
+        layer, chosen = layers[part // len(self.shares)], part % len(self.shares)
+        if kind is Move.RANDOM_WALK:
+            trials = points + self._noise(chosen, lengths * _LONGEST_WALK / math.sqrt(size), rng)
+        else:
+            freedom, centres = _FREEDOM[layer], self.means[chosen]
+            variances = (freedom * _WIDTHS[layer] ** 2 + distances[chosen, everyone]) / rng.chisquare(freedom + size)
+            pulled_in = centres + np.sqrt(1 - lengths**2)[:, None] * (points - centres)
+            trials = pulled_in + self._noise(chosen, lengths * np.sqrt(variances), rng)
+        after = self._log_parts(self._distances(trials))[layers].reshape(-1, count)
+        hastings = log_sum(before) - log_sum(after)
+        if kind is Move.RANDOM_WALK:  # which, unlike the other, does not leave its component unchanged
+            hastings += (after - before)[part, everyone]
+        return trials, hastings
 
     def _noise(self, chosen: Indices, widths: Array, rng: np.random.Generator) -> Array:
         noise = rng.standard_normal((len(chosen), self.means.shape[1])) * widths[:, None]

@@ -1,171 +1,200 @@
-"""Finding every peak that matters, by climbs from points spread over the prior."""
+"""Finding every peak that matters."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import cycle
 
 import numpy as np
-from scipy import special
+from scipy import linalg
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.sampling.climb import (
-    Position,
-    is_walled,
-    newton_climb,
-    quasi_newton_climb,
-    wall_climb,
-    with_scaled_axes,
-)
-from ladder_likelihoods.sampling.mixture import Mixture
-from ladder_likelihoods.sampling.proposal import Proposal, TransportedMixture
+from ladder_likelihoods.sampling.climb import Position, quasi_newton_climb
+from ladder_likelihoods.sampling.laplace import approach, log_mass, mapped, mapped_density, summit, unmapped, unwarping
+from ladder_likelihoods.sampling.starts import starts_about
 from ladder_likelihoods.sampling.target import Target, log_prior
-from ladder_likelihoods.sampling.transport import TransportMap
 
-MOST_PEAKS = 12
-# Evaluations spent on climbs after the last new peak. The last pair of climbs is finished.
-_PATIENCE = 850
-_MOST_TRIES = 20_000
-_EDGE = 3.0  # in the unit normal of a flat prior
-_NEGLIGIBLE = 8.0  # in ln(mass)
+# These decide what is accepted.
+MOST_MODES = 32
+_NEGLIGIBLE = 8.0  # in ln(mass), below the greatest
+_NEAR = 3.0  # sigma, within which a peak's own draws will find whatever else is there
+_VALLEY = 0.5  # in ln p. With no deeper one between them, two points are on one peak
+_BARRIER = 3.0  # in ln p. Markov moves cross a shallower one, so its two sides are one mode
+_BENDS = 3  # times that a path along a ridge may be halved and bent
+
+# These only tune the cost.
+_FEWEST_CLIMBS = 6  # in a sweep, after its last new mode
+_PATIENCE, _PATIENCE_PER_DIMENSION = 200, 40  # evaluations, likewise
+_AT_A_MAXIMUM = 0.1  # in ln p, left to gain
+_LONG_CLIMBS = 2  # times that, at which even fewer climbs will do
+_RUGGED = 4  # times as many of both, once it has seen more than one maximum
+_TRIES = (100, 1000, 18_900)  # points of the prior, in search of one where the posterior is not zero
 
 
-def find_peaks(target: Target, start: Array | None, rng: np.random.Generator) -> list[Position]:
-    """Up to MOST_PEAKS separate peaks. The first climb is from `start`, unless a survey of the prior does better."""
-    points, values = _survey(target, start, rng)
-    value = -np.inf if start is None else target.log_density(start[None]).item()
-    if start is None or value < values.max():
-        start, value = points[values.argmax()], values.max()
-    peaks = [_summit(target, _approach(target, Position(start, value, 0.1 * np.eye(target.dimensions))))]
-    since = target.evaluations
-    for climbs, index in enumerate(_promising(points, values, peaks[0])):
-        if len(peaks) == MOST_PEAKS or (climbs % 2 == 0 and target.evaluations > since + _PATIENCE):
-            break
+@dataclass
+class PeakSearch:
+    """The peaks of a target, as they are found. Negligible ones are dropped.
+
+    Attributes:
+        peaks: All of them. A ridge may have several.
+        modes: One of the peaks for each part of the posterior that a barrier cuts off from the others.
+    """
+
+    target: Target
+    peaks: list[Position] = field(default_factory=list)
+    modes: list[Position] = field(default_factory=list)
+    _is_rugged: bool = False  # once a climb has ended at any second maximum, however low
+
+    def climb_from(self, starts: Array, rng: np.random.Generator) -> None:
+        """Add the peak above each start. If that leaves none, climb from the best of some points of the prior."""
+        for start in starts:
+            self._climb(start)
+        if not self.peaks:
+            self._climb(_allowed_point(self.target, rng))
+
+    def revisit(self, peaks: Sequence[Position]) -> None:
+        """Add the peaks that lie near those of a similar posterior."""
+        for peak in peaks:
+            self._climb(peak.point, peak.axes)
+
+    def look_for_modes(self, streams: Sequence[np.random.Generator]) -> None:
+        """Sweep with each stream of random numbers in turn, until all have found nothing and each mode was a base."""
+        bases: list[Position] = []
+        fruitless = 0
+        for rng in cycle(streams):
+            unswept = [mode for mode in self.modes if not any(mode is base for base in bases)]
+            if len(self.modes) >= MOST_MODES or (fruitless >= len(streams) and not unswept):
+                return
+            bases.append(max(unswept or self.modes, key=log_mass))
+            fruitless = 0 if self._sweep(bases[-1], rng) else fruitless + 1
+
+    def _sweep(self, base: Position, rng: np.random.Generator) -> bool:
+        """Climb from starts about one peak, until patience runs out. Returns whether that found a new mode."""
+        target, found, climbs, since = self.target, False, 0, math.inf
+        for start in starts_about(target, base, self.peaks, rng):
+            since, climbs = min(since, target.evaluations), climbs + 1
+            if (near := self._new_slope(start, base)) and self._add(summit(target, near)):
+                found, climbs, since = True, 0, target.evaluations
+            if len(self.modes) >= MOST_MODES or self._is_weary(climbs, target.evaluations - since):
+                break
+        return found
+
+    def _is_weary(self, climbs: int, evaluations: float) -> bool:
+        """Whether so much in vain ends a sweep."""
+        factor = _RUGGED if self._is_rugged else 1
+        patience = factor * (_PATIENCE + _PATIENCE_PER_DIMENSION * self.target.dimensions)
+        return evaluations > (patience if climbs >= factor * _FEWEST_CLIMBS else _LONG_CLIMBS * patience)
+
+    def _climb(self, start: Array, axes: Array | None = None) -> None:
+        value = self.target.log_density(start[None]).item()
+        if value > -math.inf and not _is_near(start, self.peaks):
+            near = approach(self.target, Position(start, value, 0.1 * np.eye(len(start)) if axes is None else axes))
+            if self._is_apart(near):
+                self._add(summit(self.target, near))
+
+    def _new_slope(self, start: Array, base: Position) -> Position | None:
+        """Where a quick climb from the start ends, if that is near a peak which may be new and may matter."""
+        target, transport = self.target, unwarping(self.target, [base])
+        log_density, position = mapped_density(target, transport), transport.forward(start[None])[0]
         # Peaks of one posterior tend to have one shape, so the known axes take a climb most of the way at once.
         end = quasi_newton_climb(
-            target.log_density,
-            Position(points[index], values[index], max(peaks, key=log_mass).axes),
+            log_density,
+            Position(position[0], log_density(position).item(), mapped(transport, base).axes),
             spacing=0.1,
             tolerance=0.05,
             most_steps=20,
             central=False,
-            arrived=partial(_is_near, peaks=peaks),
+            arrived=partial(_is_near, peaks=[mapped(transport, peak) for peak in self.peaks]),
         )
+        if math.isinf(end.value):
+            return None
+        end, least = unmapped(transport, end), max(map(log_mass, self.peaks)) - _NEGLIGIBLE
         # A peak holds at most its likelihood times the whole prior.
-        least = max(map(log_mass, peaks)) - _NEGLIGIBLE
-        if end.value - log_prior(end.point) < least or not _is_apart(target, end, peaks):
-            continue
-        near = _approach(target, end)
-        if log_mass(near) > least and _is_apart(target, near, peaks):
-            peak = _summit(target, near)
-            if _is_apart(target, peak, peaks):
-                peaks, since = [*peaks, peak], target.evaluations
-    return peaks
+        is_too_low = math.isfinite(end.gain) and end.value + end.gain - log_prior(end.point) < least
+        if not self._is_apart(end):
+            return None
+        near = end if is_too_low else approach(target, end, partial(_is_near, peaks=self.peaks))
+        if not (is_too_low or self._is_apart(near)):
+            return None
+        self._is_rugged |= near.gain < _AT_A_MAXIMUM
+        return near if log_mass(near) > least and not is_too_low else None
+
+    def _add(self, peak: Position) -> bool:
+        """Keep the peak if it is new and matters, and drop those that no longer do. Returns whether it is a mode."""
+        if not self._is_apart(peak):
+            return False
+        least = max(map(log_mass, [peak, *self.peaks])) - _NEGLIGIBLE
+        self.peaks[:] = [each for each in self.peaks if log_mass(each) > least]
+        self.modes[:] = [each for each in self.modes if log_mass(each) > least]
+        if log_mass(peak) <= least:
+            return False
+        nearest = min(self.peaks, key=lambda other: _distance(other.point, peak), default=None)
+        is_mode = not (self.modes and nearest and _are_joined(self.target, peak, nearest))
+        if is_mode or len(self.peaks) < MOST_MODES:
+            self.peaks.append(peak)
+        if is_mode:
+            self.modes.append(peak)
+        return is_mode
+
+    def _is_apart(self, at: Position) -> bool:
+        """Whether a valley lies on the straight line to each known peak."""
+        nearest_first = sorted(self.peaks, key=partial(_distance, at.point))
+        return not _is_near(at.point, self.peaks) and all(
+            _valley_depth(self.target, at, peak) > _VALLEY for peak in nearest_first[:3]
+        )
 
 
-def first_proposal(target: Target, peaks: list[Position]) -> Proposal:
-    """A proposal with a component at each peak. Their masses are rough, so even a slight one gets some draws."""
-    shares, transport = special.softmax([log_mass(peak) for peak in peaks]) + 0.03, _unwarping(target, peaks)
-    means, _, factors, _ = map(np.array, zip(*(_into(transport, peak) for peak in peaks), strict=True))
-    return Proposal((TransportedMixture(transport, Mixture(shares / shares.sum(), means, factors)),))
-
-
-def log_mass(peak: Position) -> float:
-    """ln of the posterior's integral about a peak, by Laplace's approximation."""
-    return float(peak.value + np.linalg.slogdet(peak.axes)[1] + len(peak.point) / 2 * np.log(2 * np.pi))
-
-
-def _approach(target: Target, start: Position) -> Position:
-    """Climb most of the way to a peak, by slopes alone."""
-    scaled = with_scaled_axes(target.log_density, start, 1 / np.abs(start.axes).max())
-    return quasi_newton_climb(target.log_density, scaled, spacing=0.2, tolerance=0.1, most_steps=60)
-
-
-def _summit(target: Target, near: Position) -> Position:
-    """Finish a climb by Newton's steps. The differences span most of a sigma, so the axes describe the bulk."""
-    transport = _unwarping(target, [near])
-
-    def log_density(mapped: Array) -> Array:
-        points = transport.inverse(mapped)
-        return target.log_density(points) - transport.forward(points)[1]
-
-    everywhere = np.ones(target.dimensions, dtype=bool)
-    top = newton_climb(
-        log_density, _into(transport, near), spacing=0.8, tolerance=0.3, capped=everywhere, most_steps=12, regrowth=3.9
-    )
-    if math.isinf(top.gain) and is_walled(log_density, top):
-        # Only the unwarping makes a wall of a prior's edge.
-        if (np.abs(transport.inverse(top.point[None]))[0, transport.unwarped] > _EDGE).any():
-            return wall_climb(target.log_density, near, spacing=0.4, capped=everywhere)
-        top = wall_climb(log_density, top, spacing=0.4, capped=everywhere)
-    point = transport.inverse(top.point[None])
-    return Position(
-        point[0], top.value + transport.forward(point)[1].item(), top.axes / _stretches(transport, point[0])
-    )
-
-
-def _unwarping(target: Target, peaks: list[Position]) -> TransportMap:
-    """The transport map that only undoes the warp of each flat prior whose edges are far from every peak."""
-    clear = [
-        special.ndtr(-np.abs(peak.point)) > 2.5 * _density(peak.point) * np.linalg.norm(peak.axes, axis=1)
-        for peak in peaks
-    ]
-    return TransportMap(target.flat & np.all(clear, axis=0), np.zeros(target.dimensions), np.ones(target.dimensions))
-
-
-def _into(transport: TransportMap, at: Position) -> Position:
-    """The same position, in the coordinates of a map from `_unwarping`."""
-    mapped, log_jacobian = transport.forward(at.point[None])
-    return Position(mapped[0], at.value - log_jacobian.item(), at.axes * _stretches(transport, at.point))
-
-
-def _stretches(transport: TransportMap, point: Array) -> Array:
-    return np.where(transport.unwarped, _density(point), 1)[:, None]
-
-
-def _density(point: Array) -> Array:
-    return np.exp(log_prior(point[:, None]))
+def _distance(point: Array, peak: Position) -> float:
+    """In the peak's sigma."""
+    return float(np.linalg.norm(np.linalg.solve(peak.axes, point - peak.point)))
 
 
 def _is_near(point: Array, peaks: list[Position]) -> bool:
-    """Whether the point is within 3 sigma of a peak, whose own draws will find whatever else is there."""
-    return any(np.linalg.norm(np.linalg.solve(peak.axes, point - peak.point)) < 3 for peak in peaks)
+    return any(_distance(point, peak) < _NEAR for peak in peaks)
 
 
-def _is_apart(target: Target, at: Position, peaks: list[Position]) -> bool:
-    """Whether a valley lies on the straight line to each known peak."""
-    shares = np.linspace(0, 1, 9)[1:-1, None]
-    return not _is_near(at.point, peaks) and all(
-        target.log_density(at.point + shares * (peak.point - at.point)).min() < min(at.value, peak.value) - 0.5
-        for peak in peaks
+def _valley_depth(target: Target, one: Position, other: Position) -> float:
+    """The most by which ln p, on the straight line between two sets of parameters, lies below both its sides."""
+    straight, shares = unwarping(target, []), np.linspace(0, 1, 9)[1:-1, None]
+    start, end = mapped(straight, one), mapped(straight, other)
+    between = mapped_density(target, straight)(start.point + shares * (end.point - start.point))
+    line = np.hstack([start.value, between, end.value])
+    banks = np.minimum(np.maximum.accumulate(line), np.maximum.accumulate(line[::-1])[::-1])
+    return float((banks - line).max())
+
+
+def _are_joined(target: Target, one: Position, other: Position, bends: int = _BENDS) -> bool:
+    """Whether a path with no barrier leads from one to the other. Its middle climbs sideways, to follow a ridge."""
+    if _valley_depth(target, one, other) < _BARRIER:
+        return True
+    middle, across = (one.point + other.point) / 2, linalg.null_space((other.point - one.point)[None])
+    if not (bends and across.size) or (value := target.log_density(middle[None]).item()) == -math.inf:
+        return False
+    # The axes of the first peak's Gaussian, within the plane that lies across the path.
+    axes = np.linalg.inv(np.linalg.qr(np.linalg.solve(one.axes, across)).R)
+    top = quasi_newton_climb(
+        lambda offsets: target.log_density(middle + offsets @ across.T),
+        Position(np.zeros(len(axes)), value, axes),
+        spacing=0.1,
+        tolerance=0.1,
+        most_steps=8,
+        central=False,
     )
+    bend = Position(middle + across @ top.point, top.value, one.axes)
+    if bend.value < min(one.value, other.value) - _BARRIER:
+        return False
+    return _are_joined(target, one, bend, bends - 1) and _are_joined(target, bend, other, bends - 1)
 
 
-def _survey(target: Target, start: Array | None, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Points of the prior and their ln p. The second half of them are the opposites of the first."""
-    for size in (_survey_size(target.dimensions), _MOST_TRIES):
-        half = rng.standard_normal((size // 2, target.dimensions))
-        points = np.vstack([half, -half])
-        if target.pinned is not None and start is not None:
-            points = np.where(target.pinned, start, points[: 1 if target.pinned.all() else None])
-        values = target.log_density(points)
-        if target.pinned is not None or (values > -np.inf).sum() > (10 if size < _MOST_TRIES else 0):
-            return points, values
+def _allowed_point(target: Target, rng: np.random.Generator) -> Array:
+    """The highest of some points of the prior."""
+    for count in _TRIES:
+        points = rng.standard_normal((count, target.dimensions))
+        if (heights := target.log_density(points)).max() > -math.inf:
+            return points[heights.argmax()]
     raise InputError(
-        f"The posterior is zero at all of {_MOST_TRIES} points of the prior. Narrow the priors to where the theory "
-        "works, or use --sampler mcmc with a `ref` there."
+        f"The posterior is zero at all of {sum(_TRIES)} points of the prior. Give each parameter a `ref` where the "
+        "theory works, or narrow the priors."
     )
-
-
-def _survey_size(dimensions: int) -> int:
-    """In few dimensions, more points find a narrow peak. In many, no affordable number would."""
-    return int(np.clip(6000 // dimensions**2, 300, 1500))
-
-
-def _promising(points: Array, values: Array, peak: Position) -> list[int]:
-    """The rows to climb from: first those farthest from any better one (Preuss 2010), each then its opposite."""
-    allowed = np.flatnonzero(values > -np.inf)[: _survey_size(points.shape[1])]
-    places, heights = special.ndtr(np.vstack([points[allowed], peak.point])), np.append(values[allowed], np.inf)
-    gaps = np.linalg.norm(places[:-1, None] - places, axis=-1)
-    order = allowed[np.argsort(-np.where(heights > heights[:-1, None], gaps, np.inf).min(axis=1))]
-    pairs = np.column_stack([order, (order + len(points) // 2) % len(points)]).ravel().tolist()
-    return [index for index in dict.fromkeys(pairs) if values[index] > -np.inf]

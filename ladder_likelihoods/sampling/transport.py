@@ -18,6 +18,7 @@ from ladder_likelihoods.sampling.target import OUTSIDE, log_prior
 
 _WIDEST = 7.0  # the log of the most that a width may change
 _MOST_CURVED = 20  # coordinates
+_AT_AN_EDGE = 0.02  # the share of a posterior with which it reaches the edge of a flat prior
 
 
 class _Rule(NamedTuple):
@@ -44,6 +45,11 @@ class TransportMap:
     centre: Array
     scale: Array
     rules: tuple[_Rule, ...] = ()
+
+    @classmethod
+    def unwarping(cls, unwarped: Mask) -> "TransportMap":
+        """The map that only takes these coordinates back to shares of their flat priors."""
+        return cls(unwarped, np.zeros(len(unwarped)), np.ones(len(unwarped)))
 
     def forward(self, points: Array) -> tuple[Array, Array]:
         """The mapped points, and ln of the map's Jacobian at each."""
@@ -73,9 +79,7 @@ def fit_transport_map(points: Array, weights: Array, ess: float, active: Mask, f
     others predict best, beyond a straight line, goes last; and so on for the rest.
     """
     # A posterior that reaches the edge of a flat prior is smoother where that edge is at infinity.
-    shares = special.ndtr(points)
-    margins = 0.3 * mean_and_sigma(shares, weights)[1]
-    unwarped = flat & (weights @ (np.minimum(shares, 1 - shares) < margins) < 0.02)
+    unwarped = flat & clear_of_edges(points, weights, _AT_AN_EDGE)
     points = _unwarp(points, unwarped)
     centre, sigma = mean_and_sigma(points, weights)
     scale = sigma + 1e-300
@@ -99,6 +103,13 @@ def fit_transport_map(points: Array, weights: Array, ess: float, active: Mask, f
         column = remaining.pop(int(np.argmax(gains)))
         rules.append(_fit_rule(table, weights, ess, column, remaining))
     return TransportMap(unwarped, centre, scale, tuple(reversed(rules)))
+
+
+def clear_of_edges(points: Array, weights: Array, most: float) -> Mask:
+    """The coordinates in which under this share of the weight lies within 0.3 sigma of the edges of a flat prior."""
+    shares = special.ndtr(points)
+    margins = 0.3 * mean_and_sigma(shares, weights)[1]
+    return weights @ (np.minimum(shares, 1 - shares) < margins) < most * weights.sum()
 
 
 def _fit_rule(table: Array, weights: Array, ess: float, column: int, earlier: list[int]) -> _Rule:

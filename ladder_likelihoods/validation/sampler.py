@@ -1,6 +1,7 @@
 """Adaptive against long mcmc chains on the shipped runs, and against exact answers on hard cases."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,13 +17,16 @@ from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.sampling.adaptive import sample_posterior
 from ladder_likelihoods.sampling.target import Target
 from ladder_likelihoods.text_tables import TextTable
-from ladder_likelihoods.validation.hard_cases import CASES
+from ladder_likelihoods.validation.hard_cases import CASES, HardCase
+from ladder_likelihoods.validation.held_out_cases import HELD_OUT
 from ladder_likelihoods.validation.runs import shipped_run
 from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyReport
 
 # The rows of each long chain, which make it worth a few thousand independent samples.
 _ROWS = {"gp_dark_energy": 300_000, "cc_grb_wcdm": 250_000, "planck_fast": 120_000}
 _USUAL_ROWS = 80_000
+_SEEDS, _HELD_OUT_SEEDS = range(100, 105), range(100, 103)  # none of which served to tune it
+_FEWEST_EXACT = 200_000
 _LIMITS = np.array([0.1, 0.07, 0.25])  # for a mean in sigma, an error as a share, and a 95% limit in sigma
 
 
@@ -35,10 +39,17 @@ def jobs(plan: Plan) -> dict[Any, Job]:
             _long_chain, plan.packages, name, 10_000 if plan.quick else _ROWS.get(name, _USUAL_ROWS)
         )
         found |= {(name, seed): partial(_shipped, plan.packages, name, seed) for seed in range(1 if plan.quick else 5)}
-    for name in list(CASES)[: 1 if plan.quick else None]:
-        found["exact", name] = partial(exact_answer, name)
-        found |= {(name, seed): partial(hard_case, name, seed) for seed in range(1 if plan.quick else 10)}
+    for kind, cases, seeds in ("exact", CASES, _SEEDS), ("held out", HELD_OUT, _HELD_OUT_SEEDS):
+        for name in list(cases)[: 1 if plan.quick else None]:
+            found[kind, name] = partial(_by_name, exact_answer, name)
+            found |= {
+                (name, seed): partial(_by_name, hard_case, name, seed) for seed in seeds[: 1 if plan.quick else None]
+            }
     return found
+
+
+def _by_name(function: Callable[..., JobResult], name: str, *arguments: int) -> JobResult:
+    return function((CASES | HELD_OUT)[name], *arguments)
 
 
 def summary(values: Array, weights: Array) -> Array:
@@ -76,34 +87,38 @@ def _shipped(packages: Packages, name: str, seed: int) -> JobResult:
     return found | {"evidence": (result.log_evidence, result.log_evidence_error), "problem": bool(result.problems)}
 
 
-def exact_answer(name: str) -> JobResult:
-    case, rng = CASES[name], np.random.default_rng(0)
-    size = 4_000_000 // len(case.low)
+def exact_answer(case: HardCase) -> JobResult:
+    """The summary and ln Z, from exact draws."""
+    rng, size = np.random.default_rng(0), max(4_000_000 // len(case.low), _FEWEST_EXACT)
     values = case.exact(lambda columns: rng.standard_normal((size, columns)))
     values = values[((values > case.low) & (values < case.high)).all(axis=1)]
     log_evidence = np.log(len(values) / size) - np.log(np.subtract(case.high, case.low)).sum()
     return {"summary": summary(values, np.ones(len(values))), "log_evidence": log_evidence}
 
 
-def hard_case(name: str, seed: int) -> JobResult:
-    case = CASES[name]
+def target_of(case: HardCase) -> Target:
     span = np.subtract(case.high, case.low)
-    target = Target(
+    return Target(
         span > 0,
         lambda points: case.low + span * special.ndtr(points),
         lambda values: case.log_density(values)[:, None],
     )
+
+
+def hard_case(case: HardCase, seed: int) -> JobResult:
+    """What Adaptive finds, with its cost."""
+    target = target_of(case)
     outcome = sample_posterior(target, 2000, np.random.default_rng(seed))
     return {
-        "summary": summary(outcome.draws.values, outcome.draws.weights),
+        "summary": summary(outcome.draws.at.values, outcome.draws.weights),
         "evaluations": target.evaluations,
-        "evidence": (outcome.log_evidence, outcome.log_evidence_error),
+        "evidence": tuple(outcome.evidence),
         "problem": bool(outcome.failure),
     }
 
 
 def report(results: Results) -> StudyReport:
-    rows: dict[str, list[list[str]]] = {"mcmc": [], "exact": []}
+    rows: dict[str, list[list[str]]] = {"mcmc": [], "exact": [], "held out": []}
     for (kind, name), truth in results.items():
         if kind not in rows:
             continue
@@ -122,6 +137,7 @@ def report(results: Results) -> StudyReport:
             row += [f"{np.abs(gaps).max():.3f}", f"{np.sqrt(np.mean((gaps / quoted) ** 2)):.1f}"]
         rows[kind].append(row)
     common = ["evaluations", "mean", "error", "95% limit", "problems", "seeds past a target"]
+    exact_headings = ["case", *common, "ln Z off by", "r.m.s. pull"]
     note = "The worst of any parameter at any seed with no problem. Means and limits are in sigma."
     return StudyReport(
         [
@@ -131,8 +147,9 @@ def report(results: Results) -> StudyReport:
                 rows["mcmc"],
                 note,
             ),
+            TextTable("Adaptive against exact answers", exact_headings, rows["exact"], note),
             TextTable(
-                "Adaptive against exact answers", ["case", *common, "ln Z off by", "r.m.s. pull"], rows["exact"], note
+                "Adaptive against exact answers that it was not tuned on", exact_headings, rows["held out"], note
             ),
         ]
     )

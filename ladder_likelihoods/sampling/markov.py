@@ -1,0 +1,198 @@
+"""Markov chains: the general way, for a posterior that no proposal fits well enough for importance sampling.
+
+Where the proposal is good, their moves are independent draws. Where it is poor, they are local steps. The replicas are
+two ensembles of walkers. Each one's proposal is fitted to the other, since a fit to its own steps would bias it.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ladder_likelihoods.arrays import Array, Indices
+from ladder_likelihoods.sampling.draws import Draws
+from ladder_likelihoods.sampling.ensemble import Ensemble
+from ladder_likelihoods.sampling.evidence import Evidence
+from ladder_likelihoods.sampling.fitting import fit_posterior
+from ladder_likelihoods.sampling.proposal import Proposal, TransportedMixture
+from ladder_likelihoods.sampling.quadratic import fit_quadratics
+from ladder_likelihoods.sampling.replicas import Estimate, agree, pooled
+from ladder_likelihoods.sampling.target import Evaluated, Target
+
+# These decide what is accepted.
+_BURN_IN, _FEWEST_BURNT = 0.3, 2  # the share of the steps, and the windows
+_POWERS = (0.25, 0.3, 0.45, 0.7)  # of the likelihood, each for one window before the burn-in
+_SAMPLES_PER_WALKER = 4  # at the least. A walker that never moved would count as one
+_MARGIN = 1.01  # on the goal, since the weights are later rounded
+_EVIDENCE_ERROR = 0.04  # of each replica
+
+# These only tune the cost.
+_FEW_WALKERS, _MANY_WALKERS, _LARGE_GOAL = 32, 64, 1000  # in each ensemble, and the goal from which there are many
+_FIRST_STEPS, _GROWTH = 20, 1.25  # of the first window, and the factor on each later one
+_REFIT = 1.35  # the factor by which the steps must have grown for a new fit
+_SHORTEST_WINDOW = 0.08  # of all the steps so far
+_ROWS_PER_SAMPLE, _FEWEST_ROWS = 0.75, 1200  # of a window, for each effective sample of the goal
+_SUSPECTS = 4  # walkers of each ensemble, that start where importance sampling failed
+_TRAP = 3.0  # in ln(posterior / proposal), above that of most samples
+_LATEST_SHARE = 0.25  # of a proposal, that is kept for the latest fit to the samples
+_MODES_SHARE = 0.1  # and for the Gaussians of the peaks if there are several
+_FIT_OPTIMISM = (
+    1.5  # a fit is limited by the typical parameter's second moments, which decorrelate sooner than its mean
+)
+_MOST_STACKED = 2000  # samples
+_BRIDGE_DRAWS, _MOST_BRIDGE_COST = 250, 0.05  # in a batch, and in all as a share of the evaluations so far
+
+
+class MarkovSampler:
+    """Windows of steps, each with a better proposal than the last. All but the first few make up the estimate."""
+
+    def __init__(self, proposal: Proposal, modes: TransportedMixture, draws: Draws, rng: np.random.Generator):
+        """It goes on from importance sampling's last `proposal` and `draws`. `modes` covers each peak."""
+        self._modes, self._steps, self._steps_at_refit = modes, 0, 0
+        self._is_spread = False
+        self._ensembles = [
+            Ensemble(_first_walkers(draws, stream), _names(place, _FEW_WALKERS), proposal, stream)
+            for place, stream in enumerate(rng.spawn(2))
+        ]
+
+    @property
+    def proposal(self) -> Proposal:
+        return self._ensembles[0].proposal
+
+    def estimates(self, target: Target, goal: float, suspects: Evaluated) -> Iterator[Estimate]:
+        """Better and better estimates, which end only when one of `goal` effective samples is settled.
+
+        A few walkers start from the first of the `suspects`. The others go on from any earlier, similar target.
+        """
+        count = _MANY_WALKERS if goal >= _LARGE_GOAL else _FEW_WALKERS
+        goal = _MARGIN * max(goal, 2 * count * _SAMPLES_PER_WALKER)
+        self._place_walkers(target, suspects)
+        if not self._is_spread:
+            self._spread_out(target)
+        for place, ensemble in enumerate(self._ensembles):
+            ensemble.at, ensemble.names = ensemble.at.take(np.arange(count) % _FEW_WALKERS), _names(place, count)
+        lengths = [_FIRST_STEPS]
+        while True:
+            self._add_windows(target, lengths[-1], max(_ROWS_PER_SAMPLE * goal, _FEWEST_ROWS))
+            burnt = max(_FEWEST_BURNT, int(np.searchsorted(np.cumsum(lengths), _BURN_IN * sum(lengths), side="right")))
+            used = max(len(lengths) - burnt, 1)
+            kept = [each.windows[-used:] for each in self._ensembles]
+            replicas = [Estimate(Draws.joined(windows)) for windows in kept]
+            yield (estimate := pooled(replicas))
+            if estimate.draws.effective >= goal and agree(*replicas) and _is_steady(kept):
+                replicas = [_with_evidence(target, *each) for each in zip(replicas, self._ensembles, strict=True)]
+                if agree(*replicas):
+                    yield pooled(replicas, is_settled=True)
+                    return
+            missing, longest = sum(lengths[-used:]) * (goal / estimate.draws.effective - 1), _GROWTH * max(lengths)
+            lengths.append(
+                round(np.clip(missing, _SHORTEST_WINDOW * sum(lengths), longest) if missing > 0 else longest)
+            )
+
+    def rough_estimate(self, target: Target) -> Estimate:
+        """One more short window, with no test. It counts as settled unless it is the first."""
+        self._place_walkers(target, None)
+        self._add_windows(target, _FIRST_STEPS, _FEWEST_ROWS)
+        is_settled = len(self._ensembles[0].windows) > 1
+        return pooled([Estimate(each.windows[-1]) for each in self._ensembles], is_settled)
+
+    def _place_walkers(self, target: Target, suspects: Evaluated | None) -> None:
+        """Give each ensemble its few first walkers, where this target allows them."""
+        for place, ensemble in enumerate(self._ensembles):
+            at = target.at(ensemble.at.points) if ensemble.windows else ensemble.at
+            if suspects:
+                at = Evaluated.joined([suspects.take(slice(place, 2 * _SUSPECTS, 2)), at])
+            ensemble.at = at.take(np.resize(np.flatnonzero(at.log_densities > -np.inf), _FEW_WALKERS))
+            ensemble.names = _names(place, _FEW_WALKERS)
+            ensemble.trials.clear()
+
+    def _spread_out(self, target: Target) -> None:
+        """Walk over tempered likelihoods, so that the walkers and the proposals start too wide and not too narrow.
+
+        Chains that start too narrow leak slowly into the tails, and no test of their own steps shows it.
+        """
+        for ensemble in self._ensembles:
+            ensemble.windows.clear()
+        self._steps = self._steps_at_refit = 0
+        for power in _POWERS:
+            self._add_windows(target, _FIRST_STEPS, _FEWEST_ROWS, power)
+        self._is_spread, self._steps_at_refit = True, 0
+
+    def _add_windows(self, target: Target, steps: int, most_rows: float, power: float = 1.0) -> None:
+        """So many more steps of each ensemble, with the likelihood to this `power`. Any refit comes first."""
+        is_due = self._steps > _REFIT * self._steps_at_refit
+        if is_due:
+            self._steps_at_refit = self._steps
+        self._steps += steps
+        for ensemble, other in zip(self._ensembles, self._ensembles[::-1], strict=True):
+            if is_due:
+                ensemble.proposal = self._refitted(target, ensemble, other)
+            ensemble.walk(target, partial(_tempering, power), steps, most_rows)
+
+    def _refitted(self, target: Target, ensemble: Ensemble, other: Ensemble) -> Proposal:
+        """The mixture of old fits, and of new ones to the `other` ensemble, that best predicts this one's samples."""
+        seen, rng = Draws.joined(_later_half(other)), ensemble.rng
+        ess = _FIT_OPTIMISM * len(seen) / float(np.median(seen.correlation_lengths))
+        points = np.vstack([seen.at.points, _trapped(ensemble)])
+        fits = [latest := fit_posterior(points, np.ones(len(points)), ess, target.flat, rng), *ensemble.proposal.fits]
+        trials = [*ensemble.trials, *other.trials]
+        if trials and (gaussians := fit_quadratics(Evaluated.joined(trials), seen.at, self._modes, target.flat)):
+            fits.append(gaussians)
+        own = Draws.joined(_later_half(ensemble)).at.points
+        # A Gaussian may predict most samples best, and yet cut off the ends of a curved ridge.
+        proposal = Proposal.stacked(fits, rng.permutation(own)[:_MOST_STACKED], rng).including(latest, _LATEST_SHARE)
+        return proposal.including(self._modes, _MODES_SHARE) if len(self._modes.mixture.shares) > 1 else proposal
+
+
+def _names(place: int, count: int) -> Indices:
+    return place * _MANY_WALKERS + np.arange(count)
+
+
+def _later_half(ensemble: Ensemble) -> list[Draws]:
+    return ensemble.windows[len(ensemble.windows) // 2 :]
+
+
+def _trapped(ensemble: Ensemble) -> Array:
+    """The last window's points of any walker that stayed throughout where the proposal hardly reaches.
+
+    It cannot jump out until a fit covers that place, and the other ensemble may never go there.
+    """
+    window = ensemble.windows[-1]
+    assert window.walkers is not None
+    log_ratios = window.at.log_densities - ensemble.proposal.log_density(window.at.points)
+    is_explained = log_ratios < np.quantile(log_ratios, 0.75) + _TRAP
+    return window.at.points[~np.isin(window.walkers, window.walkers[is_explained])]
+
+
+def _first_walkers(draws: Draws, rng: np.random.Generator) -> Evaluated:
+    """Draws that are chosen by their weights, which are capped so that many can be."""
+    chances = np.minimum(
+        draws.weights, np.sort(draws.weights)[-min(_FEW_WALKERS, int(np.count_nonzero(draws.weights)))]
+    )
+    return draws.at.take(rng.choice(len(draws), _FEW_WALKERS, p=chances / chances.sum()))
+
+
+def _tempering(power: float, at: Evaluated) -> Array:
+    """ln of the factor that raises the likelihood to this power."""
+    return (power - 1) * np.where(at.log_densities > -np.inf, at.rows[:, 0], 0)
+
+
+def _is_steady(kept: list[list[Draws]]) -> bool:
+    """Whether the earlier windows of the ensembles agree with their later ones."""
+    middle = (len(kept[0]) + 1) // 2
+    early, late = ([window for each in kept for window in each[part]] for part in (slice(middle), slice(middle, None)))
+    return bool(late) and agree(Estimate(Draws.joined(early)), Estimate(Draws.joined(late)))
+
+
+def _with_evidence(target: Target, replica: Estimate, ensemble: Ensemble) -> Estimate:
+    """The replica with ln Z, by a bridge to new draws from its ensemble's proposal."""
+
+    def log_ratios(at: Evaluated) -> Array:
+        return at.log_densities - ensemble.proposal.log_density(at.points)
+
+    at_chains, at_draws = log_ratios(replica.draws.at), np.empty(0)
+    while True:
+        at_draws = np.append(at_draws, log_ratios(target.at(ensemble.proposal.draw(_BRIDGE_DRAWS, ensemble.rng))))
+        evidence = Evidence.by_bridge(replica.draws, at_chains, at_draws)
+        if evidence.error < _EVIDENCE_ERROR or len(at_draws) > _MOST_BRIDGE_COST * target.evaluations:
+            return replica._replace(evidence=evidence)

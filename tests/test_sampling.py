@@ -1,0 +1,151 @@
+"""The sampler's numerics, on posteriors with exact answers. A case fails if the sampler gives up."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from ladder_likelihoods.sampling.adaptive import Failure, sample_posterior
+from ladder_likelihoods.sampling.draws import Draws
+from ladder_likelihoods.sampling.evidence import Evidence
+from ladder_likelihoods.sampling.fitting import fit_posterior
+from ladder_likelihoods.sampling.mixture import Move
+from ladder_likelihoods.sampling.proposal import Proposal
+from ladder_likelihoods.sampling.search import PeakSearch
+from ladder_likelihoods.sampling.target import Evaluated, is_inside, log_prior
+from ladder_likelihoods.validation.hard_cases import CASES, HardCase, correlated, log_normal, second_mode, skewed
+from ladder_likelihoods.validation.sampler import exact_answer, hard_case, target_of, worst_errors
+
+
+def assert_right(case, seed, most_evaluations):
+    found, exact = hard_case(case, seed), exact_answer(case)
+    assert not found["problem"] and found["evaluations"] < most_evaluations
+    assert (worst_errors(found["summary"], exact["summary"]) < (0.1, 0.07, 0.25)).all()
+    log_evidence, error = found["evidence"]
+    assert log_evidence == pytest.approx(exact["log_evidence"], abs=min(0.1, 0.005 + 3 * error))
+
+
+def box(log_density, size):
+    return target_of(HardCase(log_density, [-10] * size, [10] * size, None))
+
+
+@pytest.mark.parametrize(
+    ("name", "most_evaluations"),
+    [
+        ("curved ridge", 38_000),
+        ("curved ridge, 10 times thinner, in 8 dimensions", 50_000),
+        ("funnel", 66_000),
+        ("peak in a corner of the prior", 10_000),
+        ("peak against a wall, in 8 dimensions", 17_000),
+        ("faint curved tail", 70_000),
+        ("two modes in 8 dimensions", 6600),
+        ("30 correlated dimensions", 21_000),
+        ("39 dimensions, with six amplitudes near zero", 60_000),
+        ("a tenth in a mode apart in 1 of 27 dimensions", 30_000),
+        ("a narrower mode apart in 2 of 30 dimensions", 30_000),
+        ("two rings", 60_000),
+    ],
+)
+def test_a_hard_case_has_its_exact_answer(name, most_evaluations):
+    assert_right(CASES[name], 0, most_evaluations)
+
+
+def test_markov_chains_weigh_two_skewed_modes():
+    assert_right(second_mode(2, 0.3, skewed(14, shape=3)), 0, 100_000)
+
+
+@pytest.mark.parametrize("apart", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_finds_a_mode_that_differs_in_a_few_of_30_parameters(apart, seed):
+    rng, search = np.random.default_rng(seed), PeakSearch(target_of(second_mode(apart, 0.1, correlated(30 - apart))))
+    search.climb_from(np.where(np.arange(30) < apart, special.ndtri(0.3), 0)[None], rng)
+    search.look_for_modes(rng.spawn(2))
+    assert sorted(special.ndtr(mode.point[0]) for mode in search.modes) == pytest.approx([0.3, 0.7], abs=0.005)
+
+
+def test_negligible_peaks_do_not_count_towards_giving_up():
+    """Ripples give a peak every 0.3 in each coordinate. All but the one at the origin are under e^-25 of it."""
+    target = box(lambda p: np.logaddexp(log_normal(p, 0, 0.5), -35 + 5 * np.cos(20 * p).sum(axis=1) / 2), 2)
+    outcome = sample_posterior(target, 2000, np.random.default_rng(0))
+    assert outcome.failure is None
+    assert outcome.draws.moments[1] == pytest.approx([0.5, 0.5], rel=0.07)
+
+
+def test_replicas_that_disagree_are_not_averaged():
+    """The posterior moves by 0.4 sigma once the first replica has its draws. Each alone looks sound."""
+    reports = []
+    target = box(lambda points: log_normal(points, 0.4 * bool(reports), 1), 2)
+    outcome = sample_posterior(target, 2000, np.random.default_rng(0), report=reports.append)
+    assert outcome.failure is None and outcome.draws.walkers is not None
+    assert outcome.draws.moments[0] == pytest.approx([0.4, 0.4], abs=0.08)
+
+
+def test_a_posterior_that_never_stops_drifting_is_given_up():
+    target = target_of(HardCase(lambda points: log_normal(points, target.evaluations / 700, 1), [-10], [2000], None))
+    assert sample_posterior(target, 500, np.random.default_rng(0)).failure in (Failure.NOT_MIXED, Failure.DISAGREED)
+
+
+def test_a_similar_posterior_is_solved_sooner_from_an_earlier_outcome():
+    case, rng = skewed(20, shape=3), np.random.default_rng(0)
+    first = target_of(case)
+    earlier = sample_posterior(first, 500, rng)
+    second = target_of(case._replace(log_density=lambda points: case.log_density(points - 0.02)))
+    outcome = sample_posterior(second, 500, rng, earlier=earlier)
+    assert outcome.failure is None and second.evaluations < 0.7 * first.evaluations
+    mean, sigma = exact_answer(case)["summary"][:2]
+    assert np.abs((outcome.draws.moments[0] - 0.02 - mean) / sigma).max() < 0.15
+
+
+@pytest.fixture(scope="module")
+def proposal():
+    rng, flat = np.random.default_rng(0), np.array([True, True, False])
+    x = 0.3 * rng.standard_normal(4000)
+    points = np.column_stack([x, x**2 + 0.1 * rng.standard_normal(4000), np.exp(x) * rng.standard_normal(4000) / 3])
+    fit = fit_posterior(points, np.ones(4000), 4000, flat, rng)
+    assert fit.transport.rules and fit.transport.unwarped.any()
+    return Proposal.of(fit)
+
+
+def narrow_normal(points):
+    return log_prior(points / 0.2) - 3 * np.log(0.2)
+
+
+def test_a_fitted_proposal_has_the_density_of_its_draws(proposal):
+    drawn = proposal.draw(200_000, np.random.default_rng(0))
+    inside = drawn[is_inside(drawn)]
+    assert np.exp(narrow_normal(inside) - proposal.log_density(inside)).sum() / len(drawn) == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("kind", Move)
+def test_each_move_keeps_a_target(proposal, kind):
+    rng = np.random.default_rng(0)
+    walkers = 0.2 * rng.standard_normal((5000, 3))
+    for _ in range(30):
+        trials, hastings = proposal.move(walkers, kind, rng.uniform(size=5000), rng)
+        moved = narrow_normal(trials) - narrow_normal(walkers) + hastings > -rng.exponential(size=5000)
+        walkers[moved] = trials[moved]
+    assert moved.mean() > 0.15
+    assert min(stats.kstest(column / 0.2, "norm").pvalue for column in walkers.T) > 1e-3
+
+
+def autoregressive_chains(rng, correlation, walkers=200, steps=500):
+    values = [rng.standard_normal(walkers)]
+    for _ in range(steps - 1):
+        values.append(correlation * values[-1] + np.sqrt(1 - correlation**2) * rng.standard_normal(walkers))
+    column = np.concatenate(values)[:, None]
+    at = Evaluated(column, log_prior(column), column, column)
+    return Draws(at, np.zeros(len(column)), np.tile(np.arange(walkers), steps))
+
+
+def test_the_effective_sample_size_of_chains_is_that_of_their_autocorrelation():
+    chains = autoregressive_chains(np.random.default_rng(0), 0.9)
+    assert chains.effective == pytest.approx(len(chains) * (1 - 0.9) / (1 + 0.9), rel=0.25)
+
+
+def test_the_bridge_gives_the_evidence_and_an_honest_error():
+    rng, wide, pulls = np.random.default_rng(0), stats.norm(1, 2), []
+    for _ in range(40):
+        chains = autoregressive_chains(rng, 0.8, walkers=50, steps=60)
+        ratios = [3 + stats.norm.logpdf(x) - wide.logpdf(x) for x in (chains.at.values[:, 0], wide.rvs(500, rng))]
+        evidence = Evidence.by_bridge(chains, *ratios)
+        pulls.append((evidence.log - 3) / evidence.error)
+    assert abs(np.mean(pulls)) < 0.5 and 0.7 < np.std(pulls) < 1.35
