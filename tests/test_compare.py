@@ -107,7 +107,7 @@ def test_another_gaussian_prior_is_other_data(ladders):
 
 
 def test_problems_travel_with_their_rows(ladders):
-    short = ll.run("inverse_ladder", max_samples=300, seed=0)
+    short = ll.run("inverse_ladder", max_samples=1500, seed=0)
     table = ll.compare([short, ladders[0]], ["short", "whole"])
     assert table.problems[0].startswith("short: NOT CONVERGED")
     assert table.problems[-1] == "whole: It is compared with short, which has a problem."

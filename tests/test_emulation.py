@@ -90,8 +90,8 @@ def test_a_product_that_cannot_be_emulated_is_sampled_or_refused(capsys):
 
 
 def test_auto_emulates_only_a_slow_theory():
-    assert ll.run(wave("auto"), max_samples=50).theory_calls > 500
-    assert ll.run(wave("auto", seconds=0.06), max_samples=10).theory_calls < 20
+    assert not ll.run(wave("auto"), max_samples=50).chains.findings.emulated
+    assert ll.run(wave("auto", seconds=0.06), max_samples=10).chains.findings.emulated
     with pytest.raises(ll.InputError, match="auto, true or false"):
         ll.run(wave("yes please"))
 
@@ -100,13 +100,13 @@ def test_auto_emulates_a_theory_that_declares_itself_slow_however_quick_it_is():
     class DeclaredSlow(Wave):
         speed = 1
 
-    assert ll.run(wave("auto") | {"theory": {"wave": DeclaredSlow}}, max_samples=10).theory_calls < 20
+    assert ll.run(wave("auto") | {"theory": {"wave": DeclaredSlow}}, max_samples=10).chains.findings.emulated
 
 
 def test_a_theory_that_is_quick_only_with_many_threads_is_emulated():
     one_thread = "max(pool['num_threads'] for pool in __import__('threadpoolctl').threadpool_info()) == 1"
     with threadpool_limits(4, "openmp"):
-        assert ll.run(wave("auto", seconds=0.06, slow_where=one_thread), max_samples=10).theory_calls < 20
+        assert ll.run(wave("auto", seconds=0.06, slow_where=one_thread), max_samples=10).chains.findings.emulated
 
 
 def test_calls_are_shared_out_saved_and_never_reused_for_another_theory(ladder, mpi, monkeypatch):

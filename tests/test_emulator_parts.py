@@ -79,7 +79,7 @@ def gaussian():
     """x is N(5, 2), from even points with weights. The derived parameter is 10 x."""
     x = np.linspace(-7, 17, 4001)
     log_p = -0.5 * ((x - 5) / 2) ** 2
-    return EmulatedPosterior(["x"], x[:, None], np.exp(log_p), log_p, 10 * x[:, None])
+    return EmulatedPosterior(["x"], x[:, None], np.exp(log_p), log_p, 10 * x[:, None], ["ten_x"])
 
 
 def test_the_verdict_measures_a_known_shift_of_the_posterior(gaussian):

@@ -135,7 +135,7 @@ def test_an_output_under_a_tilde_is_protected(ladder, monkeypatch, tmp_path, com
 
 
 def test_with_no_output_nothing_is_written(ladder):
-    ll.run("bao_calibration", max_samples=50).limits()
+    ll.run("bao_calibration", max_samples=2000).limits()
     assert not list(Path().iterdir())
 
 

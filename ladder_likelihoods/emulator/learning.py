@@ -164,6 +164,8 @@ class _Learner:
                 self._latest = samples
             test = self._examine_evenly(emulator, samples, self._fewest)
             if test.verdict is None or self._shortfall(self._best(test.calls), best) > _SETBACK:
+                # Only about the best call is a short enough step sure to be no setback.
+                region = region.moved_to(self._best_in(0, [region, *known]).point)
                 reach = min(reach, _REACH) / _DAMPING
                 continue
             (region,) = self._regions_of(emulator, samples)

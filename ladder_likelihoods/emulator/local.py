@@ -50,6 +50,10 @@ class Region:
         """This region, with a `share` of the other's covariance added."""
         return replace(self, covariance=self.covariance + share * other.covariance)
 
+    def moved_to(self, point: Array) -> "Region":
+        """A region of the same shape about one point of all the sampled parameters."""
+        return replace(self, centre=point[self.slow])
+
     def coordinates(self, points: Array) -> Array:
         """From rows of all the sampled parameters to rows of the slow ones, centred and whitened."""
         return wrapped_difference(points[:, self.slow] - self.centre, self.periods) @ self._whitening.T

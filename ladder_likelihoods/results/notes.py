@@ -59,7 +59,9 @@ def notes_on(posterior: Posterior, test: Verdict | None = None) -> list[str]:
 def _undefined_note(posterior: Posterior, name: str, test: Verdict | None) -> str:
     """On a derived parameter that is NaN in part of the posterior. Empty for any other."""
     sentences = []
-    if share := posterior.undefined_share(name):
+    # A component may declare a parameter that it has only with some options. Its absence is then no news.
+    is_declared = any(name in declaration.parameters for declaration in posterior.record.declarations)
+    if (share := posterior.undefined_share(name)) and (name in posterior.varied or not is_declared):
         limits = "Its limits are those of the rest." if name in posterior.varied else "It has no limits."
         sentences.append(f"{name} is undefined in {percent(share)} of the samples. {limits}")
     if test and test.approximate and name in test.approximate:

@@ -129,5 +129,6 @@ class Draws:
             ):  # A few heavy draws in a tail are for the test of the variances, which is less noisy.
                 variances = np.minimum(variances, share * (1 - share) * squares)
             errors.append(np.sqrt(variances) * (high - low) / _WINDOW)
-        # The density comes from few draws, so the worst of many limits is about 2 sigma too high.
-        return np.array(errors) / self.moments[1] / (1 + 2 * math.sqrt(squares / _WINDOW))
+        # The density comes from few independent samples, so the worst of many limits is about 2 sigma too high.
+        in_window = _WINDOW / squares / float(np.median(self.correlation_lengths))
+        return np.array(errors) / self.moments[1] / (1 + 2 / math.sqrt(in_window))

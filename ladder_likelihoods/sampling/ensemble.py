@@ -10,7 +10,7 @@ from ladder_likelihoods.sampling.draws import Draws
 from ladder_likelihoods.sampling.mixture import Move
 from ladder_likelihoods.sampling.proposal import Proposal
 from ladder_likelihoods.sampling.target import Evaluated, Target, is_inside
-from ladder_likelihoods.sampling.walkers import Step, Tilt, Walkers, metropolis_step, random_lengths
+from ladder_likelihoods.sampling.walkers import MetropolisStep, Tilt, Walkers, metropolis_step, random_lengths
 
 # These only tune the cost.
 _ACCEPTANCE = 0.3  # that the length of a local step aims at
@@ -35,7 +35,7 @@ class _Tuning:
         kind = list(chances)[rng.choice(len(chances), p=list(chances.values()))]
         return kind, np.minimum(self.lengths[kind] * random_lengths(count, rng), 1)
 
-    def learn(self, kind: Move, step: Step) -> None:
+    def learn(self, kind: Move, step: MetropolisStep) -> None:
         """A trial outside the prior costs nothing, and so does not count against a step."""
         rate = (step.accepted.sum() + _ACCEPTANCE) / (is_inside(step.trials.points).sum() + 1)
         if kind is Move.INDEPENDENT:
@@ -45,7 +45,7 @@ class _Tuning:
 
 
 @dataclass
-class Ensemble:
+class WalkerEnsemble:
     """Walkers `at` some points, whose moves follow a `proposal`.
 
     Attributes:

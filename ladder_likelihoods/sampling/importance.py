@@ -35,19 +35,24 @@ _UNEVEN_PER_DIMENSION, _UNEVEN, _FEW_DIMENSIONS = 0.015, 0.22, 10
 _ON_RIDGES = 16  # suspects
 _MOST_EXTENSION = 20  # times the draws so far, past which no estimate of the need is believed
 _MOST_ROUNDS = 24
-_FITTED_ROUNDS = 4
+_FITTED_ROUNDS, _FEWEST_TO_FIT = 4, 5  # the latter in effective samples
 _PROBES_WEIGHT = 0.8  # in the fit of a proposal, over that of the draws
 _PROBE_CORRELATION = 14  # steps for each independent point
 _PROBE_MEMORY, _LEAST_RECENCY = 0.5, 0.05  # the factor on a probe's weight for each later one, and a floor under it
 
 
-class _Round(NamedTuple):
+class _Attempt(NamedTuple):
     """Draws from one proposal, their `probe` if they had one, whether they failed it, and the evaluations of both."""
 
     draws: Draws
     probe: Probe | None
     has_failed: bool
     cost: int
+
+    @property
+    def is_instructive(self) -> bool:
+        """Whether it has enough points to fit."""
+        return self.probe is not None or effective_sample_size(_capped(self.draws.weights)) > _FEWEST_TO_FIT
 
     @property
     def is_cheap(self) -> bool:
@@ -71,7 +76,7 @@ class ImportanceSampler:
         self._target, self._peaks, self.proposal, self._rng = target, peaks, proposal, rng
         self._goal = _REPLICA_SHARE * goal  # of one round
         self.suspects = self._least_explained(Evaluated.joined(target.trail))
-        self._rounds: list[_Round] = []
+        self._rounds: list[_Attempt] = []
         self._may_refit, self._has_profiles = True, False
 
     def estimates(self) -> Iterator[Estimate]:
@@ -87,7 +92,7 @@ class ImportanceSampler:
             if found and found.passes(self._likely_size(draws)):
                 draws = self._completed(draws)
             has_failed = found is not None and not found.passes(self._likely_size(draws))
-            self._rounds.append(_Round(draws, found, has_failed, self._target.evaluations - before))
+            self._rounds.append(_Attempt(draws, found, has_failed, self._target.evaluations - before))
             if found and not has_failed and draws.effective >= self._goal:
                 replicas.append(_estimate(draws))
                 continue
@@ -102,7 +107,7 @@ class ImportanceSampler:
         """One replica with no probe, from the first proposal or one refit. It is settled if it reaches its goal."""
         for _ in range(2):
             draws = self._completed(self._pilot_draws())
-            self._rounds.append(_Round(draws, None, False, len(draws)))
+            self._rounds.append(_Attempt(draws, None, False, len(draws)))
             if draws.effective >= self._goal:
                 break
         return _estimate(draws)._replace(is_settled=draws.effective >= self._goal)
@@ -135,7 +140,12 @@ class ImportanceSampler:
         """The first draws of a round, from a new fit unless the last was cheap, or they show that it was better."""
         size = int(np.clip(max(self._goal / 2, _PILOTS_PER_DIMENSION * self._target.dimensions), *_PILOTS))
         last, old = self._rounds[-1] if self._rounds else None, self.proposal
-        if not (last and self._may_refit) or last.is_cheap:
+        if (
+            not (last and self._may_refit)
+            or last.is_cheap
+            or not last.is_instructive
+            or self._target.evaluations_left < 1
+        ):
             return self._more_draws(None, size)
         self.proposal = self._refitted()
         draws = self._more_draws(None, size)

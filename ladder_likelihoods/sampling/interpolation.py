@@ -22,6 +22,7 @@ def interpolated(draws: Draws, proposal: Proposal, target: Target, rng: np.rando
     """New draws from `proposal`, weighted by a polynomial fitted to ln p at the real `draws` from it.
 
     The proposal has one component, at the peak. The model is not evaluated, so the new draws have no `rows`.
+    If the real draws are too few, they are returned themselves.
     """
     transport, mixture = proposal.fits[0]
     covariance = mixture.factors[0] @ mixture.factors[0].T
@@ -34,6 +35,8 @@ def interpolated(draws: Draws, proposal: Proposal, target: Target, rng: np.rando
         return with_ones(table), log_jacobian - 0.5 * (table**2).sum(axis=1)
 
     used = draws.log_weights >= min(draws.log_mean_weight + _LIGHTEST, draws.log_weights.max())
+    if used.sum() < 2 * (size + 1):
+        return draws
     table, gaussian = whitened(draws.at.points[used])
     excess = draws.log_weights[used] + proposal.log_density(draws.at.points[used]) - gaussian
     # The coordinates that the data constrain most are those in which they can bend.

@@ -11,7 +11,7 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.sampling.draws import Draws
-from ladder_likelihoods.sampling.ensemble import Ensemble
+from ladder_likelihoods.sampling.ensemble import WalkerEnsemble
 from ladder_likelihoods.sampling.evidence import Evidence
 from ladder_likelihoods.sampling.fitting import fit_posterior
 from ladder_likelihoods.sampling.proposal import Proposal, TransportedMixture
@@ -51,7 +51,7 @@ class MarkovSampler:
         self._modes, self._steps, self._steps_at_refit = modes, 0, 0
         self._is_spread = False
         self._ensembles = [
-            Ensemble(_first_walkers(draws, stream), _names(place, _FEW_WALKERS), proposal, stream)
+            WalkerEnsemble(_first_walkers(draws, stream), _names(place, _FEW_WALKERS), proposal, stream)
             for place, stream in enumerate(rng.spawn(2))
         ]
 
@@ -129,7 +129,7 @@ class MarkovSampler:
                 ensemble.proposal = self._refitted(target, ensemble, other)
             ensemble.walk(target, partial(_tempering, power), steps, most_rows)
 
-    def _refitted(self, target: Target, ensemble: Ensemble, other: Ensemble) -> Proposal:
+    def _refitted(self, target: Target, ensemble: WalkerEnsemble, other: WalkerEnsemble) -> Proposal:
         """The mixture of old fits, and of new ones to the `other` ensemble, that best predicts this one's samples."""
         seen, rng = Draws.joined(_later_half(other)), ensemble.rng
         ess = _FIT_OPTIMISM * len(seen) / float(np.median(seen.correlation_lengths))
@@ -148,11 +148,11 @@ def _names(place: int, count: int) -> Indices:
     return place * _MANY_WALKERS + np.arange(count)
 
 
-def _later_half(ensemble: Ensemble) -> list[Draws]:
+def _later_half(ensemble: WalkerEnsemble) -> list[Draws]:
     return ensemble.windows[len(ensemble.windows) // 2 :]
 
 
-def _trapped(ensemble: Ensemble) -> Array:
+def _trapped(ensemble: WalkerEnsemble) -> Array:
     """The last window's points of any walker that stayed throughout where the proposal hardly reaches.
 
     It cannot jump out until a fit covers that place, and the other ensemble may never go there.
@@ -184,7 +184,7 @@ def _is_steady(kept: list[list[Draws]]) -> bool:
     return bool(late) and agree(Estimate(Draws.joined(early)), Estimate(Draws.joined(late)))
 
 
-def _with_evidence(target: Target, replica: Estimate, ensemble: Ensemble) -> Estimate:
+def _with_evidence(target: Target, replica: Estimate, ensemble: WalkerEnsemble) -> Estimate:
     """The replica with ln Z, by a bridge to new draws from its ensemble's proposal."""
 
     def log_ratios(at: Evaluated) -> Array:

@@ -22,7 +22,7 @@ class Walkers(NamedTuple):
     log_tilts: Array
 
 
-class Step(NamedTuple):
+class MetropolisStep(NamedTuple):
     """The walkers after one step, their `trials`, and which of those were `accepted`."""
 
     walkers: Walkers
@@ -42,7 +42,7 @@ def metropolis_step(
     walkers: Walkers,
     move: tuple[Move, Array],
     rng: np.random.Generator,
-) -> Step:
+) -> MetropolisStep:
     """Try one `move`, of this kind and these lengths, for each walker. It leaves the tilted posterior unchanged."""
     points, hastings = proposal.move(walkers.at.points, *move, rng)
     trials = target.at(points)
@@ -50,4 +50,4 @@ def metropolis_step(
     gains = trials.log_densities + log_tilts - walkers.at.log_densities - walkers.log_tilts
     accepted = gains + hastings + rng.exponential(size=len(points)) > 0
     moved = Evaluated.joined([walkers.at, trials]).take(np.arange(len(points)) + len(points) * accepted)
-    return Step(Walkers(moved, np.where(accepted, log_tilts, walkers.log_tilts)), trials, accepted)
+    return MetropolisStep(Walkers(moved, np.where(accepted, log_tilts, walkers.log_tilts)), trials, accepted)

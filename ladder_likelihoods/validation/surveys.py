@@ -29,7 +29,7 @@ _GROWTH = {
 }
 
 
-class Survey(NamedTuple):
+class PublishedRun(NamedTuple):
     """A function that gives a run's input, and the mean and sigma that its `source` gives for some parameters."""
 
     info: Callable[[], Info]
@@ -104,19 +104,21 @@ def _spt_nuisance(name: str, centre: float, sigma: float) -> Info:
 
 
 SURVEYS = {
-    "planck_lensing_only": Survey(
+    "planck_lensing_only": PublishedRun(
         partial(_cmb_lensing, {"planck_2018_lensing.CMBMarged": None}, 1),
         "Planck 2018 VIII",
         {"sigma8_omegam": (0.589, 0.020)},
     ),
-    "act_dr6_lensing": Survey(
+    "act_dr6_lensing": PublishedRun(
         partial(_cmb_lensing, _from_candl("ACT_DR6_Lens_only", lensing=True), 4),
         "Qu et al., arXiv:2304.05202",
         {"S8_lensing": (0.818, 0.022)},
     ),
-    "spt3g_2018": Survey(_spt3g_2018, "SPT-3G 2018 TT/TE/EE", {"H0": (68.3, 1.5), "S8": (0.797, 0.042)}),
-    "des_y1_shear": Survey(partial(_des_y1, "shear"), "Troxel et al., arXiv:1708.01538", {"S8": (0.782, 0.027)}, 500),
-    "des_y1_joint": Survey(
+    "spt3g_2018": PublishedRun(_spt3g_2018, "SPT-3G 2018 TT/TE/EE", {"H0": (68.3, 1.5), "S8": (0.797, 0.042)}),
+    "des_y1_shear": PublishedRun(
+        partial(_des_y1, "shear"), "Troxel et al., arXiv:1708.01538", {"S8": (0.782, 0.027)}, 500
+    ),
+    "des_y1_joint": PublishedRun(
         partial(_des_y1, "joint"), "DES, arXiv:1708.01530v1", {"S8": (0.783, 0.023), "omegam": (0.264, 0.026)}, 500
     ),
 }

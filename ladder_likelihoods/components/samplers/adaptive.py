@@ -26,7 +26,7 @@ from ladder_likelihoods.run_files import EVALUATIONS, MARKS, Root
 _FEWEST, _MOST = 100, 200_000  # effective samples
 
 
-@free_on_resume("effective_samples", "max_samples", "seed", "emulate", "workers")
+@free_on_resume("effective_samples", "max_samples", "seed", "emulate", "workers", "supports_periodic_params")
 class Adaptive(OurSampler):
     """Samples, best fit and evidence, by importance sampling from a mixture that local moves test and refine."""
 
