@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from ladder_likelihoods.arrays import Array, Indices, Mask
-from ladder_likelihoods.moments import mean_and_sigma
+from ladder_likelihoods.moments import mean_and_sigma, weighted_covariance
 from ladder_likelihoods.polynomials import ONE, monomial_factors, multiply_factors, with_ones
 from ladder_likelihoods.sampling.selection import TERM_PENALTY, select_terms
 from ladder_likelihoods.sampling.target import OUTSIDE, log_prior
@@ -83,7 +83,8 @@ def fit_transport_map(points: Array, weights: Array, ess: float, active: Mask, f
     points = _unwarp(points, unwarped)
     centre, sigma = mean_and_sigma(points, weights)
     scale = sigma + 1e-300
-    table, remaining, rules = with_ones((points - centre) / scale), np.flatnonzero(active)[:_MOST_CURVED].tolist(), []
+    table, rules = with_ones((points - centre) / scale), []
+    remaining = np.flatnonzero(active)[most_curved(table[:, :-1][:, active], weights, _MOST_CURVED)].tolist()
     few = slice(None, None, 1 + len(points) // 1500)  # are enough to choose the order
     pairs = _quadratic_terms(remaining)
     features = multiply_factors(table[few], pairs)
@@ -103,6 +104,21 @@ def fit_transport_map(points: Array, weights: Array, ess: float, active: Mask, f
         column = remaining.pop(int(np.argmax(gains)))
         rules.append(_fit_rule(table, weights, ess, column, remaining))
     return TransportMap(unwarped, centre, scale, tuple(reversed(rules)))
+
+
+def most_curved(points: Array, weights: Array, count: int) -> Indices:
+    """The columns, up to `count` of them, that the spread of the weighted points depends on most.
+
+    That is the size of the third moments which a column has with every pair of directions. A Gaussian has none.
+    """
+    if points.shape[1] <= count:
+        return np.arange(points.shape[1])
+    mean, sigma = mean_and_sigma(points, weights)
+    pulls = (points - mean) / sigma
+    variances, axes = np.linalg.eigh(weighted_covariance(pulls, weights))
+    whitened = pulls @ axes / np.sqrt(np.maximum(variances, 1e-12))
+    sizes = [np.linalg.norm((whitened.T * (weights * column)) @ whitened) for column in pulls.T]
+    return np.sort(np.argsort(sizes)[-count:])
 
 
 def clear_of_edges(points: Array, weights: Array, most: float) -> Mask:
