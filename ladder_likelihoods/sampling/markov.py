@@ -6,6 +6,7 @@ two ensembles of walkers. Each one's proposal is fitted to the other, since a fi
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ladder_likelihoods.sampling.ensemble import WalkerEnsemble
 from ladder_likelihoods.sampling.evidence import Evidence
 from ladder_likelihoods.sampling.fitting import fit_posterior
 from ladder_likelihoods.sampling.proposal import Proposal, TransportedMixture
-from ladder_likelihoods.sampling.quadratic import fit_quadratics
+from ladder_likelihoods.sampling.regression import fit_bent_gaussian, fit_gaussians
 from ladder_likelihoods.sampling.replicas import Estimate, agree, pooled
 from ladder_likelihoods.sampling.target import Evaluated, Target
 
@@ -124,20 +125,34 @@ class MarkovSampler:
         if is_due:
             self._steps_at_refit = self._steps
         self._steps += steps
+        regressions = self._regressions(target) if is_due else []
         for ensemble, other in zip(self._ensembles, self._ensembles[::-1], strict=True):
             if is_due:
-                ensemble.proposal = self._refitted(target, ensemble, other)
+                ensemble.proposal = self._refitted(target, ensemble, other, regressions)
             ensemble.walk(target, partial(_tempering, power), steps, most_rows)
 
-    def _refitted(self, target: Target, ensemble: WalkerEnsemble, other: WalkerEnsemble) -> Proposal:
-        """The mixture of old fits, and of new ones to the `other` ensemble, that best predicts this one's samples."""
+    def _regressions(self, target: Target) -> list[TransportedMixture]:
+        """Fits to the values of ln p. They hardly depend on where the walkers were, so both ensembles share them."""
+        trials = list(chain.from_iterable(zip(*(each.trials for each in self._ensembles), strict=True)))
+        if not trials:
+            return []
+        evaluated = Evaluated.joined(trials)
+        samples = Draws.joined([window for each in self._ensembles for window in _later_half(each)]).at
+        fits = (
+            fit_gaussians(evaluated, samples, self._modes, target.flat),
+            fit_bent_gaussian(evaluated, samples, target.flat),
+        )
+        return [fit for fit in fits if fit]
+
+    def _refitted(
+        self, target: Target, ensemble: WalkerEnsemble, other: WalkerEnsemble, regressions: list[TransportedMixture]
+    ) -> Proposal:
+        """The mixture of all fits, with a new one to the `other` ensemble, that best predicts this one's samples."""
         seen, rng = Draws.joined(_later_half(other)), ensemble.rng
         ess = _FIT_OPTIMISM * len(seen) / float(np.median(seen.correlation_lengths))
         points = np.vstack([seen.at.points, _trapped(ensemble)])
-        fits = [latest := fit_posterior(points, np.ones(len(points)), ess, target.flat, rng), *ensemble.proposal.fits]
-        trials = [*ensemble.trials, *other.trials]
-        if trials and (gaussians := fit_quadratics(Evaluated.joined(trials), seen.at, self._modes, target.flat)):
-            fits.append(gaussians)
+        latest = fit_posterior(points, np.ones(len(points)), ess, target.flat, rng)
+        fits = [latest, *ensemble.proposal.fits, *regressions]
         own = Draws.joined(_later_half(ensemble)).at.points
         # A Gaussian may predict most samples best, and yet cut off the ends of a curved ridge.
         proposal = Proposal.stacked(fits, rng.permutation(own)[:_MOST_STACKED], rng).including(latest, _LATEST_SHARE)

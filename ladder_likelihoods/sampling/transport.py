@@ -21,7 +21,7 @@ _MOST_CURVED = 20  # coordinates
 _AT_AN_EDGE = 0.02  # the share of a posterior with which it reaches the edge of a flat prior
 
 
-class _Rule(NamedTuple):
+class Rule(NamedTuple):
     """The map of one coordinate, `column`. Each row of `terms` holds the three factors of a term of its shift."""
 
     column: int
@@ -44,7 +44,7 @@ class TransportMap:
     unwarped: Mask
     centre: Array
     scale: Array
-    rules: tuple[_Rule, ...] = ()
+    rules: tuple[Rule, ...] = ()
 
     @classmethod
     def unwarping(cls, unwarped: Mask) -> "TransportMap":
@@ -84,9 +84,9 @@ def fit_transport_map(points: Array, weights: Array, ess: float, active: Mask, f
     centre, sigma = mean_and_sigma(points, weights)
     scale = sigma + 1e-300
     table, rules = with_ones((points - centre) / scale), []
-    remaining = np.flatnonzero(active)[most_curved(table[:, :-1][:, active], weights, _MOST_CURVED)].tolist()
+    remaining = sorted(np.flatnonzero(active)[by_curvature(points[:, active], weights)[:_MOST_CURVED]].tolist())
     few = slice(None, None, 1 + len(points) // 1500)  # are enough to choose the order
-    pairs = _quadratic_terms(remaining)
+    pairs = quadratic_terms(remaining)
     features = multiply_factors(table[few], pairs)
     gram = (features.T * weights[few]) @ features / weights[few].sum()
     while len(remaining) > 1:
@@ -106,19 +106,16 @@ def fit_transport_map(points: Array, weights: Array, ess: float, active: Mask, f
     return TransportMap(unwarped, centre, scale, tuple(reversed(rules)))
 
 
-def most_curved(points: Array, weights: Array, count: int) -> Indices:
-    """The columns, up to `count` of them, that the spread of the weighted points depends on most.
+def by_curvature(points: Array, weights: Array, factors: Array | float = 1.0) -> Indices:
+    """The columns, from that with the greatest third moments with all pairs of directions, to that with the least.
 
-    That is the size of the third moments which a column has with every pair of directions. A Gaussian has none.
+    A Gaussian has none. With residuals of ln p as the `factors` on the weights, they show what a fit lacks.
     """
-    if points.shape[1] <= count:
-        return np.arange(points.shape[1])
     mean, sigma = mean_and_sigma(points, weights)
-    pulls = (points - mean) / sigma
+    pulls = (points - mean) / (sigma + 1e-300)
     variances, axes = np.linalg.eigh(weighted_covariance(pulls, weights))
     whitened = pulls @ axes / np.sqrt(np.maximum(variances, 1e-12))
-    sizes = [np.linalg.norm((whitened.T * (weights * column)) @ whitened) for column in pulls.T]
-    return np.sort(np.argsort(sizes)[-count:])
+    return np.argsort([-np.linalg.norm((whitened.T * (weights * factors * each)) @ whitened) for each in pulls.T])
 
 
 def clear_of_edges(points: Array, weights: Array, most: float) -> Mask:
@@ -128,12 +125,12 @@ def clear_of_edges(points: Array, weights: Array, most: float) -> Mask:
     return weights @ (np.minimum(shares, 1 - shares) < margins) < most * weights.sum()
 
 
-def _fit_rule(table: Array, weights: Array, ess: float, column: int, earlier: list[int]) -> _Rule:
+def _fit_rule(table: Array, weights: Array, ess: float, column: int, earlier: list[int]) -> Rule:
     """The shift and width of one `column` of the table, as functions of the `earlier` ones.
 
     Quadratic terms are chosen first. Then, with the points weighted by the width, cubic ones may grow out of those.
     """
-    terms = _quadratic_terms(earlier)
+    terms = quadratic_terms(earlier)
     candidates, widening = terms, np.zeros(table.shape[1])
     for _ in range(2):
         features = np.column_stack([multiply_factors(table, candidates), table[:, column]])
@@ -145,7 +142,7 @@ def _fit_rule(table: Array, weights: Array, ess: float, column: int, earlier: li
         widening = _widening(
             table, table[:, column] - features[:, chosen] @ coefficients, weights, set(earlier), ess, 8
         )[0]
-        rule = _Rule(column, candidates[chosen], coefficients, widening)
+        rule = Rule(column, candidates[chosen], coefficients, widening)
         cubics = {tuple(sorted((a, b, c))) for a, b, _ in rule.terms.tolist() if a != ONE for c in (a, b)}
         candidates = np.vstack([terms, *sorted(cubics)])
     return rule
@@ -176,7 +173,7 @@ def _widening(
     return (widening, float(gain)) if gain > 0 else (0 * widening, 0.0)
 
 
-def _quadratic_terms(columns: list[int]) -> Indices:
+def quadratic_terms(columns: list[int]) -> Indices:
     """The terms of a quadratic in these columns, with three factors each, so that cubic terms can join them."""
     pairs = monomial_factors(columns, 2)
     return np.column_stack([pairs, np.full(len(pairs), ONE)])
