@@ -15,7 +15,7 @@ from ladder_likelihoods.sampling.walkers import MetropolisStep, Tilt, Walkers, m
 # These only tune the cost.
 _ACCEPTANCE = 0.3  # that the length of a local step aims at
 _LONGEST = 1.5  # past 1, more of the steps are of the full length
-_INDEPENDENT = 0.1, 0.6  # the least and the most of the steps that are independent draws
+_INDEPENDENT = 0.1, 0.8  # the least and the most of the steps that are independent draws
 _RANDOM_WALKS = 0.15, 0.5  # the same for random walks, among the local steps. They serve best in few dimensions
 _MOST_TRIALS = 20_000  # that are kept
 

@@ -37,9 +37,7 @@ _SUSPECTS = 4  # walkers of each ensemble, that start where importance sampling 
 _TRAP = 3.0  # in ln(posterior / proposal), above that of most samples
 _LATEST_SHARE = 0.25  # of a proposal, that is kept for the latest fit to the samples
 _MODES_SHARE = 0.1  # and for the Gaussians of the peaks if there are several
-_FIT_OPTIMISM = (
-    1.5  # a fit is limited by the typical parameter's second moments, which decorrelate sooner than its mean
-)
+_FIT_OPTIMISM = 1.5  # a fit rests on second moments, which decorrelate sooner than means
 _MOST_STACKED = 2000  # samples
 _BRIDGE_DRAWS, _MOST_BRIDGE_COST = 250, 0.05  # in a batch, and in all as a share of the evaluations so far
 
