@@ -24,10 +24,10 @@ _FEWEST_POINTS, _MOST_POINTS = 1.5, 12  # for each term of the quadratic
 _MOST_POINTS_BENT, _ENOUGH_POINTS_BENT = 6, 3000  # for each term, unless that is fewer than this in all
 _LOWEST = 0.002  # the share of the samples that lie below every point that is fitted
 _AT_AN_EDGE = 0.12  # with a greater share there, a parameter is mostly its prior, and is Gaussian only when warped
-_WIDEST = 3.0  # times the spread of the points
+_WIDEST = 2.0  # times the spread of the points
 _BLOCK = 2000  # rows of a design matrix at a time
 _LEADERS, _FEW_LEADERS = 6, 4  # coordinates that bend each other, and those of them that bend all the rest
-_STEPS, _DAMPING = 3, 10.0  # of Gauss and Newton's method. The latter is in units of the squared residual
+_STEPS, _DAMPING = 3, 0.1  # of Gauss and Newton's method. The latter is in units of the sum of squared residuals
 _MOST_DIMENSIONS_BENT = 64  # since the cost grows as their sixth power
 
 
@@ -141,7 +141,7 @@ def _bent_further(transport: TransportMap, data: Evaluated, order: Indices, mean
         """The Gaussian is free to change too, or the bends would take up what it should."""
         return np.hstack([*(each[rows] for each in slopes), _products(whitened[rows])])
 
-    step = _least_squares(design, residuals, _DAMPING * residuals.var() + 1e-6)
+    step = _least_squares(design, residuals, _DAMPING * (residuals @ residuals) + 1e-6)
     steps, rules = np.split(step, np.cumsum([each.shape[1] for each in slopes])), []
     for rule, of_shift, of_width in zip(transport.rules, steps[:-1:2], steps[1::2], strict=True):
         widening = rule.widening.copy()
