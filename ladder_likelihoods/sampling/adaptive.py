@@ -19,7 +19,7 @@ from ladder_likelihoods.sampling.laplace import laplace_fit
 from ladder_likelihoods.sampling.markov import MarkovSampler
 from ladder_likelihoods.sampling.periodic import best_cuts, turn
 from ladder_likelihoods.sampling.proposal import Proposal
-from ladder_likelihoods.sampling.replicas import Estimate, agree
+from ladder_likelihoods.sampling.replicas import Estimate
 from ladder_likelihoods.sampling.search import MOST_MODES, PeakSearch
 from ladder_likelihoods.sampling.target import Evaluated, OutOfEvaluations, Target
 
@@ -30,9 +30,6 @@ _MIXING = 0.3  # of the goal. With more than this by then, the chains are only s
 _OVERRUN = 8  # times the goal, by when replicas of one posterior would agree
 
 # These only tune the cost.
-# Importance sampling is tried again from so many effective samples of the chains, then at each such factor on those,
-# and up to this share of the goal.
-_FIRST_TRY, _BETWEEN_TRIES, _LAST_TRY = 400.0, 1.3, 0.75
 _RESERVE = 400  # evaluations that the search leaves for draws, if there is a cap
 _COMPARED = 24  # samples, at which a target is compared with an earlier one
 _ALIKE, _WITHIN_A_WALK = 0.5, 8.0  # the scatter of the change in ln p, under which a proposal or the chains are kept
@@ -111,24 +108,14 @@ def sample_posterior(
 
 
 def _estimates(target: Target, adaptation: Adaptation, goal: float, rng: np.random.Generator) -> Iterator[Estimate]:
-    """Those of importance sampling for as long as it makes headway, and then those of Markov chains.
-
-    Importance sampling is tried again as the chains learn a better proposal, since with one it costs far less.
-    """
+    """Those of importance sampling for as long as it makes headway, and then those of Markov chains."""
     modes = laplace_fit(target, adaptation.peaks)
     sampler = ImportanceSampler(target, adaptation.peaks, adaptation.proposal or Proposal.of(modes), goal, rng)
     for estimate in sampler.estimates():
         adaptation.proposal = sampler.proposal
         yield estimate
-    adaptation.chains = chains = adaptation.chains or MarkovSampler(sampler.proposal, modes, estimate.draws, rng)
-    next_try = _FIRST_TRY
-    for walked in chains.estimates(target, goal, sampler.suspects):
-        yield walked
-        if next_try < walked.draws.effective < _LAST_TRY * goal:
-            next_try = _BETWEEN_TRIES * walked.draws.effective
-            if (drawn := sampler.settled_estimate(chains.proposal)) and agree(drawn, walked):
-                adaptation.proposal = sampler.proposal
-                yield drawn
+    adaptation.chains = adaptation.chains or MarkovSampler(sampler.proposal, modes, estimate.draws, rng)
+    yield from adaptation.chains.estimates(target, goal, sampler.suspects)
 
 
 def _rough_estimate(target: Target, adaptation: Adaptation, goal: float, rng: np.random.Generator) -> Estimate:

@@ -77,7 +77,7 @@ class ImportanceSampler:
         self._goal = _REPLICA_SHARE * goal  # of one round
         self.suspects = self._least_explained(Evaluated.joined(target.trail))
         self._rounds: list[_Attempt] = []
-        self._may_refit, self._has_profiles, self._has_disagreed = True, False, False
+        self._may_refit, self._has_profiles = True, False
 
     def estimates(self) -> Iterator[Estimate]:
         """Better and better estimates, until one is settled, the replicas disagree, or the proposal stalls."""
@@ -101,19 +101,7 @@ class ImportanceSampler:
             if self._has_stalled:
                 self._add_ridges_to_suspects(draws)
                 return
-        self._has_disagreed = not agree(*replicas)
-        yield pooled(replicas, is_settled=not self._has_disagreed)
-
-    def settled_estimate(self, proposal: Proposal) -> Estimate | None:
-        """That of another proposal, as it stands, if its draws are even enough and pass every test.
-
-        There is none if any draws have failed a test before, since repeated tries would pass by luck.
-        """
-        if self._has_failed or self._has_disagreed:
-            return None
-        self.proposal, self._may_refit = proposal, False
-        *_, last = self.estimates()
-        return last if last.is_settled else None
+        yield pooled(replicas, is_settled=agree(*replicas))
 
     def rough_estimate(self) -> Estimate:
         """One replica with no probe, from the first proposal or one refit. It is settled if it reaches its goal."""

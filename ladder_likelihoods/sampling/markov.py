@@ -33,6 +33,7 @@ _FIRST_STEPS, _GROWTH = 20, 1.25  # of the first window, and the factor on each 
 _REFIT = 1.35  # the factor by which the steps must have grown for a new fit
 _SHORTEST_WINDOW = 0.08  # of all the steps so far
 _ROWS_PER_SAMPLE, _FEWEST_ROWS = 0.75, 1200  # of a window, for each effective sample of the goal
+_MOST_RARITY = 20
 _SUSPECTS = 4  # walkers of each ensemble, that start where importance sampling failed
 _TRAP = 3.0  # in ln(posterior / proposal), above that of most samples
 _LATEST_SHARE = 0.25  # of a proposal, that is kept for the latest fit to the samples
@@ -70,9 +71,10 @@ class MarkovSampler:
             self._spread_out(target)
         for place, ensemble in enumerate(self._ensembles):
             ensemble.at, ensemble.names = ensemble.at.take(np.arange(count) % _FEW_WALKERS), _names(place, count)
-        lengths = [_FIRST_STEPS]
+        lengths, rows = [_FIRST_STEPS], max(_ROWS_PER_SAMPLE * goal, _FEWEST_ROWS)
+        rarity = 1.0
         while True:
-            self._add_windows(target, lengths[-1], max(_ROWS_PER_SAMPLE * goal, _FEWEST_ROWS))
+            self._add_windows(target, lengths[-1], rarity * rows)
             burnt = max(_FEWEST_BURNT, int(np.searchsorted(np.cumsum(lengths), _BURN_IN * sum(lengths), side="right")))
             used = max(len(lengths) - burnt, 1)
             kept = [each.windows[-used:] for each in self._ensembles]
@@ -83,6 +85,7 @@ class MarkovSampler:
                 if agree(*replicas):
                     yield pooled(replicas, is_settled=True)
                     return
+            rarity = _rarity(estimate.draws)
             missing, longest = sum(lengths[-used:]) * (goal / estimate.draws.effective - 1), _GROWTH * max(lengths)
             lengths.append(
                 round(np.clip(missing, _SHORTEST_WINDOW * sum(lengths), longest) if missing > 0 else longest)
@@ -188,6 +191,14 @@ def _first_walkers(draws: Draws, rng: np.random.Generator) -> Evaluated:
 def _tempering(power: float, at: Evaluated) -> Array:
     """ln of the factor that raises the likelihood to this power."""
     return (power - 1) * np.where(at.log_densities > -np.inf, at.rows[:, 0], 0)
+
+
+def _rarity(draws: Draws) -> float:
+    """How many independent samples of this posterior are worth one of a Gaussian. A long tail makes it large.
+
+    So many times more rows must be kept, or their thinning would cap the effective sample size.
+    """
+    return float(np.clip(len(draws) / Draws(draws.at, np.zeros(len(draws))).effective, 1, _MOST_RARITY))
 
 
 def _is_steady(kept: list[list[Draws]]) -> bool:

@@ -14,7 +14,7 @@ from scipy import linalg
 
 from ladder_likelihoods.arrays import Array, Indices, Mask
 from ladder_likelihoods.moments import weighted_covariance
-from ladder_likelihoods.polynomials import ONE, multiply_factors, with_ones
+from ladder_likelihoods.polynomials import multiply_factors, with_ones
 from ladder_likelihoods.sampling.mixture import Mixture
 from ladder_likelihoods.sampling.proposal import TransportedMixture
 from ladder_likelihoods.sampling.target import Evaluated

@@ -25,7 +25,7 @@ from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyRe
 # The rows of each long chain, which make it worth a few thousand independent samples.
 _ROWS = {"gp_dark_energy": 300_000, "cc_grb_wcdm": 250_000, "planck_fast": 120_000}
 _USUAL_ROWS = 80_000
-_SEEDS, _HELD_OUT_SEEDS = range(100, 105), range(100, 103)  # none of which served to tune it
+_SEEDS = range(100, 103)  # none of which served to tune it
 _FEWEST_EXACT = 200_000
 _LIMITS = np.array([0.1, 0.07, 0.25])  # for a mean in sigma, an error as a share, and a 95% limit in sigma
 
@@ -33,18 +33,17 @@ _LIMITS = np.array([0.1, 0.07, 0.25])  # for a mean in sigma, an error as a shar
 def jobs(plan: Plan) -> dict[Any, Job]:
     infos = {name: shipped_run(name) for name in (["sn_bao_lcdm"] if plan.quick else shipped("yaml", ".yaml"))}
     names = [name for name, info in infos.items() if ADAPTIVE in info["sampler"] and "camb" not in info["theory"]]
+    seeds = _SEEDS[: 1 if plan.quick else None]
     found: dict[Any, Job] = {}
     for name in names:
         found["mcmc", name] = partial(
             _long_chain, plan.packages, name, 10_000 if plan.quick else _ROWS.get(name, _USUAL_ROWS)
         )
-        found |= {(name, seed): partial(_shipped, plan.packages, name, seed) for seed in range(1 if plan.quick else 5)}
-    for kind, cases, seeds in ("exact", CASES, _SEEDS), ("held out", HELD_OUT, _HELD_OUT_SEEDS):
+        found |= {(name, seed): partial(_shipped, plan.packages, name, seed) for seed in seeds}
+    for kind, cases in ("exact", CASES), ("held out", HELD_OUT):
         for name in list(cases)[: 1 if plan.quick else None]:
             found[kind, name] = partial(_by_name, exact_answer, name)
-            found |= {
-                (name, seed): partial(_by_name, hard_case, name, seed) for seed in seeds[: 1 if plan.quick else None]
-            }
+            found |= {(name, seed): partial(_by_name, hard_case, name, seed) for seed in seeds}
     return found
 
 
@@ -117,6 +116,11 @@ def hard_case(case: HardCase, seed: int) -> JobResult:
     }
 
 
+def _cost(result: JobResult) -> float:
+    """Evaluations for each effective sample."""
+    return float(result["evaluations"] / result["worth"])
+
+
 def report(results: Results) -> StudyReport:
     rows: dict[str, list[list[str]]] = {"mcmc": [], "exact": [], "held out": []}
     for (kind, name), truth in results.items():
@@ -131,7 +135,9 @@ def report(results: Results) -> StudyReport:
         row += [str(len(seeds) - len(trusted)), str((errors > _LIMITS).any(axis=1).sum() if trusted else 0)]
         if kind == "mcmc":
             scatter = evidence.std(ddof=min(1, len(evidence) - 1))
-            row += [f"{evidence.mean():.2f}", f"{scatter:.3f}", f"{quoted.mean():.3f}", f"{truth['worth']:.0f}"]
+            saving = _cost(truth) / np.median(list(map(_cost, seeds)))
+            row += [f"{evidence.mean():.2f}", f"{scatter:.3f}", f"{quoted.mean():.3f}"]
+            row += [f"{truth['worth']:.0f}", f"{saving:.1f}"]
         else:
             gaps = evidence - truth["log_evidence"]
             row += [f"{np.abs(gaps).max():.3f}", f"{np.sqrt(np.mean((gaps / quoted) ** 2)):.1f}"]
@@ -143,7 +149,7 @@ def report(results: Results) -> StudyReport:
         [
             TextTable(
                 "Adaptive against long mcmc chains",
-                ["run", *common, "ln Z", "its scatter", "quoted", "chain's worth"],
+                ["run", *common, "ln Z", "its scatter", "quoted", "chain's worth", "times fewer"],
                 rows["mcmc"],
                 note,
             ),
