@@ -22,6 +22,7 @@ from ladder_likelihoods.sampling.target import Evaluated, OutOfEvaluations, Targ
 # These decide what is accepted.
 _REPLICA_SHARE = 0.52  # of the goal. It is over a half since the weights are later rounded
 _SHORT_PROBE, _LONG_PROBE = (16, 22), (96, 30)  # walkers, and steps of each
+_SHORT_PROBES = 2  # in a row, each from where the last one ended
 _EASY = 0.1  # effective samples for each draw, over which a short probe may do
 _EASY_ROUNDS = 4  # and the most rounds that such a posterior takes
 
@@ -56,8 +57,9 @@ class _Attempt(NamedTuple):
 
     @property
     def is_cheap(self) -> bool:
-        """Whether no refit could save much."""
-        return not self.has_failed and len(self.draws) < _FIRST_COST * self.draws.effective
+        """Whether no refit could save much. One is as likely to spoil a proposal that has passed its probe."""
+        cost = _LATER_COST if self.probe else _FIRST_COST
+        return not self.has_failed and len(self.draws) < cost * self.draws.effective
 
 
 class ImportanceSampler:
@@ -193,8 +195,12 @@ class ImportanceSampler:
         if is_hard:
             self._add_ridges_to_suspects(draws)
         size, shape = self._likely_size(draws), _LONG_PROBE if is_hard else _SHORT_PROBE
-        found = probe(self._target, self.proposal, draws, size, self.suspects, shape, self._rng)
-        self.suspects = found.ends
+        # Walkers that start far out may need more than one short probe to leave a place that holds no mass.
+        for _ in range(1 if is_hard else _SHORT_PROBES):
+            found = probe(self._target, self.proposal, draws, size, self.suspects, shape, self._rng)
+            self.suspects = found.ends
+            if found.passes(size):
+                break
         return found
 
     def _likely_size(self, draws: Draws) -> float:
