@@ -93,7 +93,7 @@ def _heights(transport: TransportMap, at: Evaluated) -> tuple[Array, Array]:
 
 def _misfit(positions: Array, heights: Array, mean: Array, factor: Array) -> tuple[Array, Array]:
     """The positions, whitened by a Gaussian, and the heights less its logarithm, about their mean."""
-    whitened = np.linalg.solve(factor, (positions - mean).T).T
+    whitened: Array = np.linalg.solve(factor, (positions - mean).T).T.astype(float)
     residuals = heights + 0.5 * (whitened**2).sum(axis=1)
     return whitened, residuals - residuals.mean()
 
@@ -102,7 +102,7 @@ def _gaussian(points: Array, heights: Array) -> tuple[Array, Array]:
     """The mean and a factor of the covariance of the Gaussian whose logarithm best fits the `heights`."""
     centre, size = points.mean(axis=0), points.shape[1]
     covariance = weighted_covariance(points, np.ones(len(points)))
-    factor = np.linalg.cholesky(covariance + np.diag(1e-9 * covariance.diagonal() + 1e-30))
+    factor = np.linalg.cholesky(covariance + np.diag(1e-9 * covariance.diagonal() + 1e-30)).astype(float)
     # What is fitted is the departure from a unit Gaussian, which a slight penalty holds to zero where no point says.
     whitened, departures = _misfit(points, heights, centre, factor)
     form = np.zeros((size + 1, size + 1))
@@ -141,7 +141,7 @@ def _bent_further(transport: TransportMap, data: Evaluated, order: Indices, mean
         """The Gaussian is free to change too, or the bends would take up what it should."""
         return np.hstack([*(each[rows] for each in slopes), _products(whitened[rows])])
 
-    step = _least_squares(design, residuals, _DAMPING * (residuals @ residuals) + 1e-6)
+    step = _least_squares(design, residuals, _DAMPING * float(residuals @ residuals) + 1e-6)
     steps, rules = np.split(step, np.cumsum([each.shape[1] for each in slopes])), []
     for rule, of_shift, of_width in zip(transport.rules, steps[:-1:2], steps[1::2], strict=True):
         widening = rule.widening.copy()
