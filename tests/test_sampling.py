@@ -10,6 +10,7 @@ from ladder_likelihoods.sampling.evidence import Evidence
 from ladder_likelihoods.sampling.fitting import fit_posterior
 from ladder_likelihoods.sampling.mixture import Move
 from ladder_likelihoods.sampling.proposal import Proposal
+from ladder_likelihoods.sampling.regression import fit_bent_gaussian
 from ladder_likelihoods.sampling.search import PeakSearch
 from ladder_likelihoods.sampling.target import Evaluated, is_inside, log_prior
 from ladder_likelihoods.validation.hard_cases import CASES, HardCase, correlated, log_normal, second_mode, skewed
@@ -149,3 +150,18 @@ def test_the_bridge_gives_the_evidence_and_an_honest_error():
         evidence = Evidence.by_bridge(chains, *ratios)
         pulls.append((evidence.log - 3) / evidence.error)
     assert abs(np.mean(pulls)) < 0.5 and 0.7 < np.std(pulls) < 1.35
+
+
+def test_least_squares_learn_how_one_parameter_bends_all_the_others():
+    """They lean on the square of the last. No plain Gaussian is within 0.41, in Kullback-Leibler divergence."""
+
+    def log_density(p):
+        return log_normal(p[:, -1:], 0, 1) + log_normal(p[:, :-1], 0.15 * p[:, -1:] ** 2, 1)
+
+    values = np.random.default_rng(0).standard_normal((6000, 30))
+    values[:, :-1] += 0.15 * values[:, -1:] ** 2
+    target = target_of(HardCase(log_density, [-30] * 30, [30] * 30, None))
+    at = target.at(stats.norm.ppf((values + 30) / 60))
+    seen, fresh = at.take(slice(4000)), at.take(slice(4000, None))
+    fit = fit_bent_gaussian(seen, seen, target.flat)
+    assert np.mean(fresh.log_densities + 30 * np.log(60) - fit.log_density(fresh.points)) < 0.25
