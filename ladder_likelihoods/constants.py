@@ -7,6 +7,7 @@ from scipy import constants
 
 SPEED_OF_LIGHT: float = constants.c / 1e3  # km/s
 CM_PER_MPC: float = constants.parsec * 1e8
+HUBBLE_TIME: float = constants.parsec * 10 / (1e9 * constants.Julian_year)  # 1 / H, in Gyr, at 100 km/s/Mpc
 LOG_DISTANCE_PER_MAG = math.log(10) / 5  # d ln(distance) / d magnitude
 
 CMB_TEMPERATURE = 2.7255  # K (Fixsen 2009)

@@ -60,6 +60,7 @@ class Declaration:
 
     Attributes:
         is_cosmology: It is a theory that gives the expansion history of a model.
+        is_smooth: Its H(z) is known to have no step or narrow feature.
         anchor: If it is the curve, the parameter that sets its scale.
         source: What a likelihood's data are compared with: 'ladder', 'cosmology' or 'both'.
         parameters: The meaning of each of its own parameters. A name that ends in * takes any number there.
@@ -73,9 +74,11 @@ class Declaration:
         rates: Its measurements of H(z), to draw beside the expansion history.
         curve_draws: If it is the curve, its draws in a run.
         shifts: The parameters whose departure from 0 tests whether its bins agree.
+        bibtex: The entries that its options call for, beside those of its class.
     """
 
     is_cosmology: bool = False
+    is_smooth: bool = False
     anchor: str = ""
     source: str = ""
     parameters: Mapping[str, Meaning] = field(default_factory=dict)
@@ -89,6 +92,7 @@ class Declaration:
     rates: Callable[[RunSamples], Rates] | None = None
     curve_draws: Callable[[RunSamples], CurveDraws] | None = None
     shifts: Sequence[str] = ()
+    bibtex: str = ""
 
 
 class Declares:

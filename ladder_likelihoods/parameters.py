@@ -77,6 +77,7 @@ COSMOLOGICAL = {
     "r": Meaning(floor=0),
     "tau": Meaning(r"\tau", aliases=("tau_reio",)),
     "sigma8": Meaning(r"\sigma_8"),
+    "S8": Meaning("S_8"),
 }
 _STANDARD = {alias: name for name, meaning in COSMOLOGICAL.items() for alias in (name, *meaning.aliases)}
 

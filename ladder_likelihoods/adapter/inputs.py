@@ -8,12 +8,14 @@ from typing import Any, Protocol, TypeVar
 from cobaya.bib import cobaya_bib
 from cobaya.component import get_component_class
 from cobaya.input import update_info
+from cobaya.log import LoggedError
 from cobaya.parameterization import Parameterization
-from cobaya.tools import deepcopy_where_possible, get_scipy_1d_pdf, resolve_packages_path
+from cobaya.tools import deepcopy_where_possible, get_external_function, get_scipy_1d_pdf, resolve_packages_path
 from cobaya.typing import InputDict
 from cobaya.yaml import yaml_dump, yaml_load
 
 from ladder_likelihoods.adapter.logs import silence
+from ladder_likelihoods.errors import InputError, one_line
 
 Info = dict[str, Any]
 _Class = TypeVar("_Class", bound=type)
@@ -50,6 +52,18 @@ prior_pdf: Callable[[Any], Distribution] = get_scipy_1d_pdf
 
 def is_gaussian(prior: Distribution) -> bool:
     return bool(prior.dist.name == "norm")
+
+
+def function_of(given: Any, name: str) -> Callable[..., Any]:
+    """A function as Cobaya takes one: a callable, or text such as a lambda. `name` leads any message."""
+    try:
+        with silence():
+            return get_external_function(given)
+    except LoggedError as error:
+        cause = one_line(error.__context__).rstrip(".") if error.__context__ else f"{given!r} is no function"
+        raise InputError(
+            f"{name} cannot be read ({cause}). Write it as 'lambda z, w0: ...', or as import_module('my_file').name."
+        ) from None
 
 
 def with_defaults(info: Info) -> Info:

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from cobaya.log import LoggedError
 from cobaya.model import Model
 from cobaya.theory import HelperTheory
 
+from ladder_likelihoods.adapter.advice import require_products
 from ladder_likelihoods.adapter.inputs import Distribution, Info
 from ladder_likelihoods.adapter.logs import Refusal, without_error_messages
-from ladder_likelihoods.adapter.parts import Part
+from ladder_likelihoods.adapter.parts import Part, supplier
 from ladder_likelihoods.adapter.processes import is_worker, with_own_rank
 from ladder_likelihoods.adapter.shortcuts import add_shortcuts
 from ladder_likelihoods.arrays import Array, Mask
@@ -46,11 +48,20 @@ class ModelView:
         self.row_length = self.terms + len(self.derived)
 
     @classmethod
-    def built_from(cls, updated: Info) -> "ModelView":
-        """From an input whose defaults are filled in. It raises whatever Cobaya or a component does."""
+    def built_from(cls, updated: Info, only_used: bool = False) -> "ModelView":
+        """From an input whose defaults are filled in. It raises whatever Cobaya or a component does.
+
+        With `only_used`, a theory that no likelihood depends on is never computed.
+        """
         blocks = (updated.get(block) for block in ("params", "likelihood", "prior", "theory"))
         options = {name: updated.get(name) for name in ("packages_path", "timing", "stop_at_error")}
-        model = with_own_rank(Model)(*blocks, allow_renames=False, **options)
+        model = Model.__new__(Model)  # so that its components can be asked what they lack, if it cannot be finished
+        try:
+            with_own_rank(model.__init__)(*blocks, allow_renames=False, skip_unused_theories=only_used, **options)
+        except LoggedError as error:
+            if str(error).startswith("Requirement "):
+                require_products(model)
+            raise
         if is_worker():
             model._loglikes_input_params = with_own_rank(model._loglikes_input_params)
         add_shortcuts(model)
@@ -96,6 +107,10 @@ class ModelView:
     def is_slow(self) -> bool:
         """Whether thousands of evaluations would keep a user waiting, by what the components declare."""
         return any(part.is_slow for part in self.parts)
+
+    def supplier_of(self, product: str) -> Part | None:
+        """The theory that answers this requirement, or None if nothing asks for it."""
+        return next((each for each in self.theories if each.component is supplier(self.provider, product)), None)
 
     def ask_for_requirements_again(self) -> None:
         """For a component whose needs are known only once it has seen the others."""

@@ -1,5 +1,6 @@
 """A typed view of one theory or likelihood of a built model, whoever wrote it."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +12,10 @@ from cobaya.theories.cosmo.boltzmannbase import BoltzmannBase, PowerSpectrumInte
 
 from ladder_likelihoods.adapter import stock
 from ladder_likelihoods.adapter.inputs import Info, default_packages_path, material_options
+from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.datasets.footprint import Footprint
 from ladder_likelihoods.declarations import Declaration, Declares, Options
+from ladder_likelihoods.errors import Problem
 from ladder_likelihoods.probes.gaussian import Misfit
 
 PowerInterpolator = PowerSpectrumInterpolator
@@ -28,6 +31,16 @@ class CountsItsData(Protocol):
     @property
     def count(self) -> int: ...
     def misfit(self, chi2: float) -> Misfit: ...
+
+
+@runtime_checkable
+class Doubts(Protocol):
+    """A component that is right only in part of its prior, or whose limit there may cut a posterior."""
+
+    @property
+    def may_doubt(self) -> bool: ...
+    def doubt(self) -> Problem | None:
+        """What is wrong if the posterior holds the point that was last computed."""
 
 
 def declaration_of(cls: Any, options: Options) -> Declaration:
@@ -142,6 +155,23 @@ def supplier(provider: Any, product: str) -> Any:
 def current_inputs(provider: Any) -> dict[str, float]:
     """All the model's input parameters, at the point that is being computed."""
     return provider.params
+
+
+def baryons_and_cdm(provider: Any, z: Array) -> Callable[[], tuple[float, float]]:
+    """How to read Omega_b at the first of two redshifts, which is 0, and Omega_cdm / Omega_b at the second.
+
+    If CLASS is given either as an input, they are uncoupled, and their ratio is that of today.
+    """
+    if {"Omega_b", "Omega_cdm"} & set(provider.model.input_params):
+        baryons, cdm = (fraction_today(provider, name) for name in ("Omega_b", "Omega_cdm"))
+        return lambda: (baryons(), cdm() / baryons())
+    get_baryons, get_cdm = provider.get_Omega_b, provider.get_Omega_cdm
+
+    def read() -> tuple[float, float]:
+        today, then = get_baryons(z).tolist()
+        return today, get_cdm(z).item(1) / then if then else math.nan
+
+    return read
 
 
 def fraction_today(provider: Any, name: str) -> Callable[[], float]:

@@ -12,6 +12,7 @@ from cobaya.likelihoods.base_classes import H0 as StockHubble
 from cobaya.likelihoods.base_classes import SN as StockSupernovae
 from cobaya.likelihoods.base_classes import Mb as StockMagnitude
 from cobaya.likelihoods.base_classes import PlanckPlikLite as StockPlikLite
+from cobaya.theories.cosmo.boltzmannbase import BoltzmannBase
 
 from ladder_likelihoods.bands import Rates
 from ladder_likelihoods.curve.overlap import Listed
@@ -37,7 +38,8 @@ def declaration_of(cls: Any, options: Options) -> Declaration:
     """A theory is known by the products that it provides. `cls` is None for a function, or a class that is gone."""
     if cls is None or not issubclass(cls, Likelihood):
         names = Names(options.get("renames") or {}, options.get("extra_args") or {})
-        return Declaration(is_cosmology=hasattr(cls, "get_Hubble"), names=names)
+        is_cosmology = hasattr(cls, "get_Hubble") or "Hubble" in (options.get("provides") or ())
+        return Declaration(is_cosmology=is_cosmology, is_smooth=is_boltzmann_code(cls), names=names)
     stock = _stock_class(cls)
     nuisance = {
         name: COSMOLOGICAL.get(name, Meaning())._replace(role=Role.NUISANCE)
@@ -47,6 +49,11 @@ def declaration_of(cls: Any, options: Options) -> Declaration:
     has_own_file = options.get("measurements_file") != stock.get_defaults().get("measurements_file")
     rates = partial(_shipped_rates, shipped) if shipped and not has_own_file else None
     return Declaration(source="cosmology", parameters=nuisance, rates=rates)
+
+
+def is_boltzmann_code(cls: Any) -> bool:
+    """Whether this class, or None, is Cobaya's CAMB or CLASS, or extends one."""
+    return cls is not None and issubclass(cls, BoltzmannBase)
 
 
 def footprints_of(component: Any) -> list[Footprint | None]:

@@ -30,6 +30,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--source", choices=("ladder", "cosmology"), help="for a run that has both, its curve (default) or cosmology"
     )
+    parser.add_argument(
+        "--with-curve", action="store_true", help="show the curve alone too, at the first run's H0 and matter density"
+    )
+    parser.add_argument(
+        "--quantities", nargs="+", metavar="NAME", help="the bands to give: any of H, q, Om, DM, DV, j, w and f_de"
+    )
+    parser.add_argument(
+        "--omegam", type=float, nargs=2, metavar=("MEAN", "ERROR"), help="the matter density, for a curve's w and f_de"
+    )
     parser.add_argument("--csv", action="store_true", help="print CSV")
     parser.add_argument("-o", "--output", type=user_path, metavar="FILE", help="write the table to a CSV file")
     parser.add_argument(
@@ -42,13 +51,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    bands = args.expansion or args.chain
+    bands = args.expansion or args.chain or args.quantities
     if not (args.z or args.plot or bands):
         raise InputError("Nothing was asked for. Give redshifts, as in `ladder predict 0.1 0.5 1`, or --plot.")
-    if args.chain and (args.Mb, args.H0, args.model) != (None, None, "pantheonplus"):
-        raise InputError("A chain brings its own model and scale. Leave out --model, --Mb and --H0.")
+    if args.chain and not args.with_curve and (args.Mb, args.H0, args.model) != (None, None, "pantheonplus"):
+        raise InputError(
+            "A chain brings its own model and scale. Leave out --model, --Mb and --H0; or add --with-curve, to show "
+            "that curve beside the chain."
+        )
+    if args.omegam and not bands:
+        raise InputError("--omegam is for the bands of w and f_de. Add --quantities w f_de.")
     if args.source and not args.chain:
         raise InputError("--source chooses between the curve and the cosmology of a run. Give --chain too.")
+    if args.with_curve and not args.chain:
+        raise InputError("--with-curve shows the curve alone beside a run. Give --chain too.")
     if args.labels and not args.plot:
         raise InputError("--labels are for a figure. Add --plot.")
     if args.output:
@@ -103,39 +119,56 @@ def _distances(args: Namespace) -> tuple[str, Any, str]:
 
 
 def _expansion(args: Namespace) -> tuple[str, Any, str]:
-    """The table, the figure and the runs' problems."""
-    from ladder_likelihoods.results.expansion import expansion
-
-    sources: list[Any]
-    if args.chain:
-        results = [ll.load_run(chain) for chain in args.chain]
-        sources = [partial(result.expansion, source=args.source) for result in results]
-        verdict = "\n".join(filter(None, (result.verdict() for result in results)))
-    else:
-        curve, anchor = _curve_and_anchor(args)
-        curve.comoving_distance(curve.z_min, **anchor)  # refuses a missing scale before any note on it
-        sources, verdict = [partial(expansion, curve, **anchor)], ""
-        _note_scale(anchor)
-    wholes = [bands_at(None) for bands_at in sources] if args.plot or not args.z else []
-    tables = [bands_at(args.z or wholes[index].z[::9].round(2)) for index, bands_at in enumerate(sources)]
+    """The table; the figure; and the redshifts of the crossings, with the runs' problems."""
+    results = [ll.load_run(chain) for chain in args.chain or ()]
+    omegam = None if args.with_curve else args.omegam
+    sources = [partial(result.expansion, source=args.source, omegam=omegam) for result in results]
+    if args.with_curve or not results:
+        sources.insert(0, _curve_alone(args, results[0] if results else None))
     labels = args.labels
     if len(sources) > 1:
+        from ladder_likelihoods.plots.style import checked_labels
         from ladder_likelihoods.results.figures import run_labels
 
-        labels = run_labels(results, labels)
-    figure = wholes[0].figure(*wholes[1:], labels=labels) if args.plot else None
-    return _tables_text(tables, labels, bool(args.csv or args.output)), figure, verdict
+        labels = checked_labels(labels, ["Supernovae alone"] * args.with_curve + run_labels(results, None))
+    wholes = [bands_at(None) for bands_at in sources] if args.plot or not args.z else []
+    figure = wholes[0].figure(*wholes[1:], labels=labels, quantities=args.quantities) if args.plot else None
+    remarks = [*map(_crossings, wholes, labels or [each.label for each in wholes]), *(r.verdict() for r in results)]
+    tables = [bands_at(args.z or wholes[index].z[::9].round(2)) for index, bands_at in enumerate(sources)]
+    text = _tables_text(tables, labels, args.quantities, bool(args.csv or args.output))
+    return text, figure, "\n".join(filter(None, remarks))
 
 
-def _tables_text(tables: list[Any], labels: list[str], csv: bool) -> str:
+def _curve_alone(args: Namespace, beside: Any) -> Any:
+    """The function that gives its bands. What the options leave open is taken from the run that it is `beside`."""
+    from ladder_likelihoods.curve.reconstruction import load
+    from ladder_likelihoods.results.expansion import expansion
+
+    curve, H0, omegam = load(args.model), args.H0, args.omegam
+    if beside and args.Mb is None and H0 is None:
+        H0 = round(beside.expansion([0], args.source)["H"].median.item(), 2)
+    if beside and omegam is None and (column := beside.posterior.column("omegam")):
+        omegam = beside.posterior.moments(column)
+    anchor = curve.scale(args.Mb, H0)
+    curve.comoving_distance(curve.z_min, **anchor)  # refuses a missing scale before any note on it
+    _note_scale(anchor)
+    return partial(expansion, curve, omegam=omegam, **anchor)
+
+
+def _crossings(bands: Any, label: str) -> str:
+    crossing = f" w crosses -1 {bands.crossing_redshift()}." if "w" in bands else ""
+    return f"{label}: Acceleration began {bands.acceleration_redshift()}.{crossing}"
+
+
+def _tables_text(tables: list[Any], labels: list[str], quantities: list[str] | None, csv: bool) -> str:
     """Of several runs, each table is under its label, or in CSV beside it."""
     import pandas as pd
 
     from ladder_likelihoods.text_tables import csv_text
 
     if len(tables) == 1:
-        return tables[0].to_csv().rstrip("\n") if csv else str(tables[0])
+        return tables[0].to_csv(quantities=quantities).rstrip("\n") if csv else tables[0].table(quantities)
     if not csv:
-        return "\n\n".join(f"# {label}\n{table}" for label, table in zip(labels, tables, strict=True))
-    frames = pd.concat([table.to_frame() for table in tables], keys=labels, names=["run"])
+        return "\n\n".join(f"# {label}\n{each.table(quantities)}" for label, each in zip(labels, tables, strict=True))
+    frames = pd.concat([table.to_frame(quantities) for table in tables], keys=labels, names=["run"])
     return csv_text(frames.reset_index("run")).rstrip("\n")

@@ -15,7 +15,7 @@ from ladder_likelihoods.datasets.offsets import read_offsets
 from ladder_likelihoods.datasets.rows import in_redshift_range
 from ladder_likelihoods.datasets.supernovae import Catalogue
 from ladder_likelihoods.errors import InputError, require_choice
-from ladder_likelihoods.probes.subsample import Subsample, rows_from_statistics
+from ladder_likelihoods.probes.subsample import Subsample, own_rows, rows_from_statistics
 
 OPTIONS = ("z_min", "z_max", "offsets", "catalogue")
 _READING = ("source", "covariance", "add_errors", "systematics", "columns")
@@ -40,7 +40,14 @@ def subsample_of(options: Options, model: Reconstruction) -> Subsample:
     keep, offsets = rows_kept(options, model), read_offsets(options.get("offsets"))
     if np.all(keep) and not offsets:
         return Subsample.whole(model)
-    return Subsample.of(model, _catalogue(options, model), keep, offsets)
+    return Subsample.of(model, _catalogue(options, model, "Cuts and offsets need"), keep, offsets)
+
+
+def rows_in_use(options: Options, subsample: Subsample, need: str) -> Catalogue:
+    """The subsample's own rows. `need` begins the message if their catalogue is not there, as in 'Cuts need'."""
+    if subsample.catalogue is not None:
+        return subsample.catalogue
+    return own_rows(subsample.model, _catalogue(options, subsample.model, need))
 
 
 def offset_latex(name: str) -> str:
@@ -49,14 +56,14 @@ def offset_latex(name: str) -> str:
     return rf"\Delta m_\mathrm{{{label}}}"
 
 
-def _catalogue(options: Options, model: Reconstruction) -> Catalogue:
+def _catalogue(options: Options, model: Reconstruction, need: str) -> Catalogue:
     """The rows that the model was trained on: from the option `catalogue`, the model itself, or a public release."""
     given: Any = options.get("catalogue")
     if given is None and (bins := rows_from_statistics(model)):
         return bins
     if given is None and model.label not in RELEASES:
         raise InputError(
-            f"Cuts and offsets need the catalogue that the model was trained on, {model.label}. Give its path as the "
+            f"{need} the catalogue that the model was trained on, {model.label}. Give its path as the "
             "option `catalogue`, with any covariance as in catalogue: {source: mine.csv, covariance: mine.cov}."
         )
     reading: dict[str, Any] = dict(given) if isinstance(given, Mapping) else {"source": given or model.label}
@@ -69,4 +76,4 @@ def _catalogue(options: Options, model: Reconstruction) -> Catalogue:
     try:
         return read_catalogue(source, z_min=0, packages_path=packages_of(options), **reading)
     except InputError as error:
-        raise InputError(f"Cuts and offsets need the catalogue of {model.label}. {error}") from None
+        raise InputError(f"{need} the catalogue of {model.label}. {error}") from None

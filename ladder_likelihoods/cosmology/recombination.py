@@ -6,7 +6,7 @@ The horizons are integrals of c_s / H. Only the two redshifts at which they stop
 
 import json
 import math
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -15,12 +15,12 @@ from numpy.polynomial import legendre
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import PHOTON_DENSITY, SPEED_OF_LIGHT
-from ladder_likelihoods.cosmology.expansion import Cosmology
-from ladder_likelihoods.cosmology.quadrature import ANTIDERIVATIVE, NODES
+from ladder_likelihoods.cosmology.expansion import Cosmology, FormulaGrid
+from ladder_likelihoods.cosmology.quadrature import antiderivative_matrix
 from ladder_likelihoods.files import shipped
 from ladder_likelihoods.polynomials import monomials_at
 
-# Where the fit was made and checked. It also needs w + wa <= 0, so that dark energy is not dominant early on.
+# Where the fit was made and checked. `early_strain` says what dark energy it allows.
 CHECKED_RANGES = {
     "ombh2": (0.005, 0.1),
     "omch2": (0.001, 0.99),
@@ -29,21 +29,32 @@ CHECKED_RANGES = {
     "omk": (-0.5, 0.5),
     "H0": (20.0, 150.0),
 }
+_MATTER_RANGES = CHECKED_RANGES["ombh2"], CHECKED_RANGES["omch2"]
+# Beside the ordinary components, it allows this share of the density before recombination, if that is smooth to within
+MOST_EARLY_SHARE, _MOST_ROUGHNESS = 0.01, 1e-3  # the second number;
+# or any amount of a fluid whose w is under the first of these, and varies by less than the second.
+_MOST_EARLY_W, _MOST_EARLY_CHANGE = 0.12, 0.1
 
 # The integrand is nearly constant in s = sqrt(a + _SHIFT), for a shift near matter-radiation equality.
 _SHIFT = 2e-4
 _FIRST, _LAST = math.sqrt(_SHIFT), math.sqrt(1 / 900 + _SHIFT)
-_S = _FIRST + (_LAST - _FIRST) * (NODES + 1) / 2
+_NODES = legendre.leggauss(12)[0]
+_S = _FIRST + (_LAST - _FIRST) * (_NODES + 1) / 2
 _A = _S**2 - _SHIFT
 _MEASURE = SPEED_OF_LIGHT / math.sqrt(3) * _S * (_LAST - _FIRST) / _A**2
 _BARYON_LOADING = 0.75 / PHOTON_DENSITY * _A
-_TO_POWERS = np.array([legendre.leg2poly(column) for column in ANTIDERIVATIVE.T]).T[::-1].copy()
+_TO_POWERS = np.array([legendre.leg2poly(column) for column in antiderivative_matrix(_NODES).T]).T[::-1].copy()
 
 # The redshifts at which H is needed, and those at which D_M is.
 HUBBLE_Z: Array = 1 / _A - 1
 DISTANCE_Z = np.array([1000.0, 1130.0, 1300.0])
 _ROOT_A = ((1 + DISTANCE_Z) ** -0.5).tolist()
 _EXPONENTS = np.array([row for row in product(range(8), repeat=4) if np.dot(row, (1, 1, 3, 3)) <= 7], float)
+_EARLY_REDSHIFTS = FormulaGrid(HUBBLE_Z.copy())
+# From the shares at the nodes to each of them, and to the last two terms of their polynomial, over their limits.
+_TO_STRAINS = np.vstack(
+    [np.eye(len(_NODES)) / MOST_EARLY_SHARE, np.linalg.inv(legendre.legvander(_NODES, 11))[-2:] / _MOST_ROUGHNESS]
+)
 _LOG_SPAN = math.log(_A[11] / _A[7])
 
 
@@ -58,6 +69,13 @@ class Recombination(NamedTuple):
 
 def recombination(ombh2: float, hubble: Array) -> Recombination:
     """From the baryon density, and H in km/s/Mpc at HUBBLE_Z."""
+    # Background and CompressedCMB each ask at every step, with densities that differ by rounding.
+    return _recombination(round(float(ombh2), 14), np.asarray(hubble, dtype=float).tobytes())
+
+
+@lru_cache(maxsize=1)
+def _recombination(ombh2: float, hubble_bytes: bytes) -> Recombination:
+    hubble = np.frombuffer(hubble_bytes)
     zstar, zdrag = np.exp(_coefficients().dot(fit_terms(ombh2, hubble))).tolist()
     rstar, rdrag = sound_horizons(ombh2, hubble, zstar, zdrag)
     return Recombination(zstar, rstar, zdrag, rdrag)
@@ -70,16 +88,27 @@ def acoustic_scales(ombh2: float, hubble: Array, transverse: Array) -> dict[str,
     return {**surface._asdict(), "thetastar": 100 * surface.rstar / distance, "DAstar": distance / 1000}
 
 
-def unchecked_parameter(cosmology: Cosmology, ombh2: float | None) -> str | None:
+def unchecked_parameter(cosmology: Cosmology) -> str | None:
     """The name of a parameter that lies outside CHECKED_RANGES, if there is one."""
-    values = {"mnu": cosmology.mnu, "nnu": cosmology.nnu, "omk": cosmology.omk, "H0": cosmology.H0}
-    if ombh2 is not None:
-        values.update(ombh2=ombh2, omch2=cosmology.ombch2 - ombh2)
-    for name, value in values.items():
-        low, high = CHECKED_RANGES[name]
-        if not low <= value <= high:
+    for name, (low, high) in CHECKED_RANGES.items():
+        value = getattr(cosmology, name)
+        if value < low or value > high:  # and so not if it is NaN, as ombh2 is in a run without it
             return name
     return None
+
+
+def early_strain(cosmology: Cosmology, hubble: Array) -> float:
+    """How far H at HUBBLE_Z departs from that of the ordinary components, with 1 the most for which the fit holds."""
+    shares = 1 - 1e4 * _EARLY_REDSHIFTS.ordinary(cosmology) / hubble**2
+    strain = float(np.abs(_TO_STRAINS.dot(shares)).max())
+    if strain < 0.5 or not (shares * shares[0] > 0).all():
+        return strain
+    as_matter = shares * (hubble / 100) ** 2 * _A**3
+    matter = cosmology.ombch2 + as_matter[-1]
+    if not sum(low for low, _ in _MATTER_RANGES) <= matter <= sum(high for _, high in _MATTER_RANGES):
+        return strain
+    w = -np.diff(np.log(np.abs(as_matter))) / np.diff(np.log(_A)) / 3
+    return min(strain, float(max(w.max() / _MOST_EARLY_W, np.ptp(w) / _MOST_EARLY_CHANGE)))
 
 
 def sound_horizons(ombh2: float, hubble: Array, *redshifts: float) -> list[float]:

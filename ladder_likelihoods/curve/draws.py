@@ -31,7 +31,7 @@ class CurveDraws:
         return cls(curve, values, magnitudes(values, name, np.full(DRAWS, value)), np.zeros(DRAWS), np.zeros(DRAWS))
 
     def history(self, z: Array) -> dict[str, Array]:
-        """H in km/s/Mpc, q and Om, with a row for each draw and a column for each redshift."""
+        """The quantities of `expansion_history`, with a row for each draw and a column for each redshift."""
         return expansion_history(self.curve.basis, self.values, z, self.Mb, self.omk, self.tilt)
 
 

@@ -1,4 +1,4 @@
-"""H(z), the deceleration q(z) and the diagnostic Om(z) of many draws of a curve at once."""
+"""H(z), D_M(z), the deceleration q(z), the jerk j(z) and the diagnostic Om(z) of many draws of a curve at once."""
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from ladder_likelihoods.curve.basis import Basis
 def expansion_history(basis: Basis, values: Array, z: Array, Mb: Array, omk: Array, tilt: Array) -> dict[str, Array]:
     """Each row of `values` is a draw, with its own Mb, curvature and tilt. Each result is (draws, redshifts).
 
-    Om is constant in flat LCDM (Sahni et al. 2008), and needs a curve that
-    reaches z = 0. Where a draw's distance falls, H and Om are infinite, which ranks them as their limit does.
+    Om is constant in flat LCDM (Sahni et al. 2008). It and the `rate` H/H0 need a curve that reaches z = 0. Where a
+    draw's distance falls, H is infinite, which ranks it as its limit does; and so are q and Om.
     """
     x, spline = np.log1p(z), basis.spline(values.T - np.outer(basis.knots, tilt))
     remainder, slope, bend = (spline(x, order).T for order in range(3))
@@ -26,7 +26,13 @@ def expansion_history(basis: Basis, values: Array, z: Array, Mb: Array, omk: Arr
         stretch = np.sqrt(1 + curvature * distances.transverse**2)
         curved_q = curvature * distances.transverse * distances.hubble_distance * (1 + z) / stretch
     q = np.where(np.isfinite(hubble), flat_q + curved_q, np.inf)
-    return {"H": hubble, "q": q} | ({"Om": om_diagnostic(z, hubble / H0, q)} if basis.z_min == 0 else {})
+    history = {"H": hubble, "q": q, "DM": distances.transverse}
+    return history | ({"rate": hubble / H0, "Om": om_diagnostic(z, hubble / H0, q)} if basis.z_min == 0 else {})
+
+
+def jerk(q: Array, slope: Array) -> Array:
+    """j, which is 1 in flat LCDM, from q and its slope with ln(1+z)."""
+    return q * (2 * q + 1) + slope
 
 
 def om_diagnostic(z: Array, rate: Array, q: Array) -> Array:

@@ -31,6 +31,7 @@ _FORMS: dict[str, tuple[Callable[[float], float], float, float]] = {
     "rs_over_DV": (lambda z: z ** (-1 / 3), -2 / 3, -1 / 3),
     "F_AP": (lambda z: 1, 1, -1),
     "theta_deg": (lambda z: 180 / np.pi, -1, 0),
+    "f_sigma8": (lambda z: 1, 0, 0),  # which holds no distance
 }
 # DESI's other name for F_AP; then MontePython's labels of BOSS DR12, and its numbered types.
 _ALIASES = {

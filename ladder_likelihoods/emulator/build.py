@@ -64,6 +64,5 @@ def _has_our_background(run: Run) -> bool:
     solution = ExpansionSolver(CHECK_Z, CHECK_Z).solve(cosmology)
     if solution is None:
         return False
-    hubble, radial = solution
-    ours = [hubble, transverse_distance(radial, cosmology) / (1 + CHECK_Z)]
+    ours = [solution.hubble, transverse_distance(solution.radial, cosmology) / (1 + CHECK_Z)]
     return bool(np.allclose(ours, run["check"], rtol=_DISTANCE_TOLERANCE, atol=0))

@@ -45,11 +45,11 @@ def cosmology_of(scalars: Mapping[str, float]) -> Cosmology:
     return Cosmology(
         H0=scalars["H0"],
         ombch2=scalars["ombh2"] + scalars["omch2"],
-        w=scalars["w"],
-        wa=scalars["wa"],
+        others={"w": scalars["w"], "wa": scalars["wa"]},
         omk=scalars["omk"],
         mnu=scalars["mnu"],
         nnu=scalars["nnu"],
+        ombh2=scalars["ombh2"],
     )
 
 

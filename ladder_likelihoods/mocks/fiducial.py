@@ -18,8 +18,7 @@ from ladder_likelihoods.mocks.universe import Universe
 from ladder_likelihoods.probes.bao import BAOProbe
 from ladder_likelihoods.probes.calibration import calibrate
 
-_OPTIONAL = ("w", "wa", "omk", "mnu", "nnu")
-_NAMES = ("H0", "omegam", "ombh2", "omch2", *_OPTIONAL)
+_NAMES = ("H0", "omegam", "ombh2", "omch2", "w", "wa", "omk", "mnu", "nnu")
 _FARTHEST = 1000  # redshift
 Scale = dict[str, float]
 
@@ -84,7 +83,7 @@ def cosmology_truth(
         scale["rdrag"] = given["rdrag"]
     elif kind == "bao":
         early = "ombh2" in values
-        scale["rdrag"] = _sound_horizon(universe.cosmology, values["ombh2"]) if early else _desi_in(universe)
+        scale["rdrag"] = _sound_horizon(universe.cosmology) if early else _desi_in(universe)
     return universe, scale
 
 
@@ -131,14 +130,17 @@ def _cosmology(values: Scale, H0: float) -> Cosmology:
         ombch2 = values["ombh2"] + values["omch2"]
     if ombch2 < values.get("ombh2", 0):
         raise InputError("omegam is less than its baryons and neutrinos. Raise it, or lower ombh2 or mnu.")
-    return Cosmology(H0, ombch2)._replace(**{name: values[name] for name in _OPTIONAL if name in values})  # type: ignore[arg-type]
+    optional = {name: values[name] for name in ("omk", "mnu", "nnu", "ombh2") if name in values}
+    return Cosmology(H0, ombch2, values, **optional)
 
 
-def _sound_horizon(cosmology: Cosmology, ombh2: float) -> float:
+def _sound_horizon(cosmology: Cosmology) -> float:
     """r_d in Mpc, as `Background` derives it."""
-    if name := "w + wa" if cosmology.early_w > 0 else recombination.unchecked_parameter(cosmology, ombh2):
+    early_w = cosmology.others.get("w", -1) + cosmology.others.get("wa", 0)
+    if name := "w + wa" if early_w > 0 else recombination.unchecked_parameter(cosmology):
         raise InputError(f"r_d cannot be computed at this {name}. Correct it, or give --rdrag.")
-    return float(recombination.recombination(ombh2, _solved(cosmology, recombination.HUBBLE_Z, np.zeros(1))[0]).rdrag)
+    hubble = _solved(cosmology, recombination.HUBBLE_Z, np.zeros(1))[0]
+    return float(recombination.recombination(cosmology.ombh2, hubble).rdrag)
 
 
 def _solved(cosmology: Cosmology, hubble_z: Array, distance_z: Array) -> tuple[Array, Array]:
@@ -146,4 +148,4 @@ def _solved(cosmology: Cosmology, hubble_z: Array, distance_z: Array) -> tuple[A
         solution = ExpansionSolver(hubble_z, distance_z).solve(cosmology)
     if solution is None or not np.isfinite(solution[0]).all():
         raise InputError(f"This cosmology has no past that reaches z = {hubble_z.max():.4g}. Correct its parameters.")
-    return solution
+    return solution.hubble, solution.radial

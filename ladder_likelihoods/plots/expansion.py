@@ -7,15 +7,28 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from scipy import special
 from scipy.interpolate import CubicSpline
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.bands import Band, Rates
+from ladder_likelihoods.constants import SPEED_OF_LIGHT
 from ladder_likelihoods.plots.axes import BARS, legend_above
 from ladder_likelihoods.plots.marks import mark_problems
 from ladder_likelihoods.plots.style import COLUMN, INK, colour, new_figure, paper_style
 
-_LABELS = {"H": r"$H(z)\,/\,(1+z)$ [km/s/Mpc]", "q": "Deceleration $q(z)$", "Om": r"$\mathrm{Om}(z)$"}
+_LABELS = {
+    "H": r"$H(z)\,/\,(1+z)$ [km/s/Mpc]",
+    "q": "Deceleration $q(z)$",
+    "Om": r"$\mathrm{Om}(z)$",
+    "DM": r"$D_\mathrm{M}(z)$ [Mpc]",
+    "DV": r"$D_\mathrm{V}(z)$ [Mpc]",
+    "j": "Jerk $j(z)$",
+    "w": "$w(z)$",
+    "f_de": r"$\rho_\mathrm{DE}(z)\,/\,\rho_\mathrm{DE}(0)$",
+}
+# w has a pole where a draw's density passes through 0, and j is noisy, so their panels end here at the farthest.
+_WIDEST = {"w": (-3, 1), "j": (-4, 6), "f_de": (-3, 5)}
 _PLANCK_H0, _PLANCK_OMEGAM = 67.36, 0.3153  # Planck 2018 VI, arXiv:1807.06209, with lensing
 _SCALED_MARKER: dict[str, Any] = {"marker": "s", "mec": INK, "mew": 0.4}
 _DIRECT_MARKER: dict[str, Any] = {
@@ -32,11 +45,15 @@ _FEWEST_FOR_BAND = 10  # redshifts
 
 
 class History(NamedTuple):
-    """A run's bands, and the measurements behind them. A curve also has its `knots`, as redshifts."""
+    """A run's bands, and the measurements behind them. That of H, `hubble`, tells where they end.
+
+    A curve also has its `knots`, as redshifts.
+    """
 
     label: str
     z: Array
     bands: Mapping[str, Band]
+    hubble: Band
     problems: Sequence[str]
     rates: Sequence[Rates]
     knots: Array | None
@@ -45,14 +62,15 @@ class History(NamedTuple):
 @paper_style()
 def expansion_figure(histories: Sequence[History]) -> Figure:
     """A panel for each quantity, which holds the whole of every band, beside Planck's LCDM."""
-    names = [name for name in _LABELS if any(name in history.bands for history in histories)]
+    names = list(dict.fromkeys(name for history in histories for name in history.bands))
     figure = new_figure(COLUMN, 1.2 + 1.25 * len(names))
-    grid = figure.subplots(len(names), sharex=True, height_ratios=[1.6, 1, 1][: len(names)])
+    heights = [1.6 if name == "H" else 1 for name in names]
+    grid = figure.subplots(len(names), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
     panels = dict(zip(names, grid, strict=True))
     ends = [_draw_history(panels, history, colour(index), len(histories)) for index, history in enumerate(histories)]
-    entries = [(_swatch(panels["H"], colour(index)), history.label) for index, history in enumerate(histories)]
+    entries = [(_swatch(grid[0], colour(index)), history.label) for index, history in enumerate(histories)]
     low, high = min(history.z.min() for history in histories), max(ends)
-    data, reach = _draw_rates(panels["H"], histories, low, high)
+    data, reach = _draw_rates(panels["H"], histories, low, high) if "H" in panels else ([], high)
     z = np.linspace(low, max(high, reach), 200)
     for name, values in _planck(z).items():
         if name in panels:
@@ -60,7 +78,10 @@ def expansion_figure(histories: Sequence[History]) -> Figure:
             panels[name].set(
                 ylabel=_LABELS[name], xmargin=0.04 * any(len(each.z) < _FEWEST_FOR_BAND for each in histories)
             )
-    panels["q"].axhline(0, color="0.6", lw=0.5, zorder=0)
+    for name in panels.keys() & _WIDEST:
+        panels[name].set_ylim(np.clip(panels[name].get_ylim(), *_WIDEST[name]))
+    if "q" in panels:
+        panels["q"].axhline(0, color="0.6", lw=0.5, zorder=0)
     grid[-1].set_xlabel("Redshift $z$")
     legend_above(figure, [*entries, (reference, "Planck ΛCDM"), *data], "Medians, with 68% and 95% bands")
     figure.align_ylabels()
@@ -72,7 +93,7 @@ def _draw_history(panels: Mapping[str, Axes], history: History, color: str, runs
     z, order = np.unique(history.z, return_index=True)
     bands = {name: np.array(band)[:, order] / (1 + z if name == "H" else 1) for name, band in history.bands.items()}
     finite = np.all([np.isfinite(band).all(axis=0) for band in bands.values()], axis=0)
-    spread = bands["H"][-1] / bands["H"][0]
+    spread = (history.hubble.high95 / history.hubble.low95)[order]
     # A wide prior on the scale widens the band at every redshift, and is no reason to end it.
     known = finite & (spread <= _VAGUEST * spread.min())
     kept = slice(1 + np.flatnonzero(known).max() if known.any() else None)
@@ -83,7 +104,12 @@ def _draw_history(panels: Mapping[str, Axes], history: History, color: str, runs
                 panels[name].vlines(at, low, high, color=color, lw=thickness)
             panels[name].plot(at, band.median, "_", ms=7, color=color)
             continue
-        if name == "q" and history.knots is not None:
+        if name == "w" and history.knots is not None:
+            # Beyond this, the density of many draws passes through 0, and their w jumps from one infinity to the other.
+            is_known = np.cumprod((band.low95 > _WIDEST["w"][0]) & (band.high95 < _WIDEST["w"][1])) > 0
+            if is_known.sum() >= _FEWEST_FOR_BAND:
+                at, band = at[is_known], Band(*np.array(band)[:, is_known])
+        if name in ("q", "w") and history.knots is not None:
             band = _without_scallops(at, band, history.knots)
         if runs == 1:
             band.draw(panels[name], at, color, "")
@@ -95,9 +121,9 @@ def _draw_history(panels: Mapping[str, Axes], history: History, color: str, runs
 
 
 def _without_scallops(z: Array, band: Band, knots: Array) -> Band:
-    """The band of q, drawn through its widths at the knots.
+    """The band of q or w, drawn through its widths at the knots.
 
-    q follows the spline's second derivative, which is linear between knots. Its error dips there for that reason alone.
+    They follow the spline's second derivative, which is linear between knots. Their errors dip there for that alone.
     """
     knots = knots[(knots > z[0]) & (knots < z[-1])]
     if len(knots) < 2 or len(z) < 2 * len(knots) or not np.isfinite(band).all():
@@ -131,7 +157,14 @@ def _draw_rates(
 def _planck(z: Array) -> dict[str, Array]:
     matter = _PLANCK_OMEGAM * (1 + z) ** 3
     squared = matter + 1 - _PLANCK_OMEGAM
-    return {"H": _PLANCK_H0 * np.sqrt(squared) / (1 + z), "q": 1.5 * matter / squared - 1, "Om": 0 * z + _PLANCK_OMEGAM}
+    hubble, one = _PLANCK_H0 * np.sqrt(squared), np.ones(len(z))
+    # The integral of 1 / H in flat LCDM, from 1 + z = 0, is a hypergeometric function.
+    ends = np.append(1, 1 + z)
+    integrals = ends * special.hyp2f1(1 / 3, 1 / 2, 4 / 3, -_PLANCK_OMEGAM / (1 - _PLANCK_OMEGAM) * ends**3)
+    transverse = SPEED_OF_LIGHT / _PLANCK_H0 / np.sqrt(1 - _PLANCK_OMEGAM) * (integrals[1:] - integrals[0])
+    distances = {"DM": transverse, "DV": np.cbrt(z * transverse**2 * SPEED_OF_LIGHT / hubble)}
+    rates = {"H": hubble / (1 + z), "q": 1.5 * matter / squared - 1, "j": one}
+    return distances | rates | {"Om": _PLANCK_OMEGAM * one, "w": -one, "f_de": one}
 
 
 def _swatch(panel: Axes, color: str) -> Any:

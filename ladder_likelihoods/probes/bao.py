@@ -43,9 +43,9 @@ class BAOProbe:
     gaussian: Gaussian
 
     @classmethod
-    def of(cls, data: BAOData) -> "BAOProbe":
-        """Refuses growth rates."""
-        if "f_sigma8" in data.observables:
+    def of(cls, data: BAOData, has_growth: bool = False) -> "BAOProbe":
+        """Rows of f sigma8 are refused, unless the caller `has_growth` with which to replace their prediction."""
+        if "f_sigma8" in data.observables and not has_growth:
             raise InputError(
                 f"{data.label} holds f_sigma8, which distances cannot predict. Keep the other rows, for "
                 "example with observables: [DM, DH]."

@@ -1,6 +1,7 @@
 """The quantities in published summaries of the CMB, each computed so as to reproduce its paper."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ladder_likelihoods.arrays import Array
@@ -17,12 +18,17 @@ _CHEN_LOADING = 3e4 / (0.75 / PHOTON_DENSITY)
 
 
 class EarlyUniverse(NamedTuple):
-    """Densities Omega h^2 today; H in km/s/Mpc at HUBBLE_Z; and D_M in Mpc at DISTANCE_Z."""
+    """Densities; H in km/s/Mpc at HUBBLE_Z; and D_M in Mpc at DISTANCE_Z.
+
+    A density is the Omega h^2 that it would have today, had it diluted as matter since recombination. `matter` is
+    baryons and cold dark matter.
+    """
 
     baryons: float
     matter: float
     hubble: Array
     transverse: Array
+    neutrinos: float = 0.0
 
 
 def early_parameters(universe: EarlyUniverse) -> dict[str, float]:
@@ -30,20 +36,30 @@ def early_parameters(universe: EarlyUniverse) -> dict[str, float]:
     return {
         "theta_star": acoustic_scales(universe.baryons, universe.hubble, universe.transverse)["thetastar"] / 100,
         "omega_b": universe.baryons,
+        "omega_c": universe.matter - universe.baryons,
         "omega_bc": universe.matter,
     }
 
 
 def shift_parameters(universe: EarlyUniverse) -> dict[str, float]:
     """R = sqrt(Omega_m) H0 D_M / c and l_A = pi D_M / r_s, at the fitted z* (Chen, Huang & Wang 2019)."""
-    z = hu_sugiyama_redshift(universe.baryons, universe.matter)
+    matter = universe.matter + universe.neutrinos
+    z = hu_sugiyama_redshift(universe.baryons, matter)
     distance = _CHEN_DISTANCE * distance_to(z, universe.transverse)
     horizon = _CHEN_HORIZON * sound_horizons(_CHEN_LOADING * universe.baryons, universe.hubble, z)[0]
     return {
-        "R": 100 * math.sqrt(universe.matter) * distance / SPEED_OF_LIGHT,
+        "R": 100 * math.sqrt(matter) * distance / SPEED_OF_LIGHT,
         "l_A": math.pi * distance / horizon,
         "omega_b": universe.baryons,
     }
+
+
+def summaries_for(quantities: Sequence[str]) -> list[Callable[[EarlyUniverse], dict[str, float]]]:
+    """Those of the two functions above that are needed for these quantities."""
+    shifts = [name for name in quantities if name in ("R", "l_A")]
+    if not shifts:
+        return [early_parameters]
+    return [shift_parameters, early_parameters] if set(quantities) - {*shifts, "omega_b"} else [shift_parameters]
 
 
 def hu_sugiyama_redshift(baryons: float, matter: float) -> float:

@@ -46,7 +46,7 @@ class Subsample:
     @classmethod
     def of(cls, model: Reconstruction, catalogue: Catalogue, keep: Mask, offsets: Sequence[Offset]) -> "Subsample":
         """From the model's `catalogue`, where `keep` marks the rows of the model in the range that is to stay."""
-        catalogue = _own_rows(model, catalogue)
+        catalogue = own_rows(model, catalogue)
         kept = catalogue.take(np.flatnonzero(within_cuts(catalogue.z, model.trained_z[keep])))
         basis = basis_after_cuts(model, keep)
         statistics = compress(kept, basis.refined, offsets=_checked_design(kept, offsets))
@@ -66,6 +66,11 @@ class Subsample:
         )
         offset_modes = np.column_stack([factor[size:, size:], np.zeros((len(offsets), size))])
         return cls(model, curve, statistics, tuple(offsets), values[size:], offset_modes, kept)
+
+    def with_columns(self, rows: Catalogue, columns: Array) -> Statistics:
+        """The statistics of its own `rows`, with these `columns` of magnitudes after those of the offsets."""
+        offsets = offset_design(rows.z, surveys_of(rows, self.offsets), self.offsets)
+        return compress(rows, self.statistics.basis, offsets=np.hstack([offsets, columns]))
 
     @property
     def reference(self) -> Array:
@@ -128,7 +133,7 @@ def same_statistics(first: Statistics, second: Statistics, curve: Reconstruction
     return bool(np.allclose(first.chi2(trials), second.chi2(trials), rtol=1e-6, atol=1e-3))
 
 
-def _own_rows(model: Reconstruction, catalogue: Catalogue) -> Catalogue:
+def own_rows(model: Reconstruction, catalogue: Catalogue) -> Catalogue:
     """Without any rows that training cut or clipped."""
     rows = catalogue.take(np.flatnonzero(trained_rows(model, catalogue)))
     if not (len(rows) and same_statistics(compress(rows, model.statistics.basis), model.statistics, model)):

@@ -1,5 +1,6 @@
 """The full-covariance likelihood of a supernova catalogue, from its statistics at the knots."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.curve.compression import Statistics
 from ladder_likelihoods.probes.gaussian import Gaussian
+
+_FINE_POINTS = 160
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,48 @@ class SupernovaProbe:
         if slope:
             log_distance += LOG_DISTANCE_PER_MAG * slope * self.log_redshift
         return log_distance + LOG_DISTANCE_PER_MAG * Mb if Mb else log_distance
+
+
+@dataclass(frozen=True)
+class FineStructure:
+    """What a Hubble diagram has between the knots, as it does if H has a step: its departure from their spline.
+
+    Attributes:
+        z: Where the departure is found. Between these redshifts it is taken to be linear.
+        weights: The root of about how much the supernovae near each add to chi-squared, for 1 mag.
+    """
+
+    z: Array
+    weights: Array
+    _from_knots: Array
+    _of_unit_distances: Array
+
+    @classmethod
+    def of(cls, probe: SupernovaProbe, statistics: Statistics, rows_z: Array) -> "FineStructure":
+        """For the `probe` of these statistics, whose supernovae are at `rows_z`."""
+        z = np.unique(rows_z)
+        if len(z) > _FINE_POINTS:
+            z = np.geomspace(z[0], z[-1], _FINE_POINTS)
+        from_knots = statistics.basis.design(z) @ probe.to_knots
+        unit_remainder = 5 * np.log10((1 + z) / np.log1p(z)) + 25
+        weight_of_a_row = (statistics.root[:, : statistics.basis.size] ** 2).sum() / statistics.count
+        weights = np.sqrt(weight_of_a_row * _linear_design(z, rows_z).sum(axis=0))
+        return cls(z, weights, from_knots, unit_remainder - from_knots @ probe.unit_remainder)
+
+    def departure(self, at_knots: Array, between: Array) -> Array:
+        """In mag, from D_A in Mpc at the probe's redshifts, and at `z`."""
+        in_log_distance = np.log(between) - self._from_knots.dot(np.log(at_knots))
+        return in_log_distance / LOG_DISTANCE_PER_MAG + self._of_unit_distances
+
+    def significance(self, departure: Array) -> float:
+        """About how many sigma the supernovae would measure it at. It moves chi-squared by twice that, r.m.s."""
+        pulls = self.weights * departure
+        return math.sqrt(pulls.dot(pulls))
+
+    def design(self, rows_z: Array) -> Array:
+        """The matrix that takes the departure to each supernova."""
+        return _linear_design(self.z, rows_z)
+
+
+def _linear_design(nodes: Array, z: Array) -> Array:
+    return np.transpose([np.interp(z, nodes, unit) for unit in np.eye(len(nodes))])

@@ -12,5 +12,6 @@ def citations_of(record: Record) -> dict[str, str]:
     """Each entry under its key, in lower case, since BibTeX takes no notice of case."""
     sampler, options = record.sampler
     classes = [*(entry.cls for entry in record.entries), find_class(sampler, "sampler", options)]
-    entries = _ENTRY.findall(bibtex_of(filter(None, classes)))
+    texts = [bibtex_of(filter(None, classes)), *(declaration.bibtex for declaration in record.declarations)]
+    entries = _ENTRY.findall("\n".join(texts))
     return {key.lower(): entry[: entry.rfind("}") + 1] for entry, key in entries}

@@ -1,8 +1,9 @@
-"""H(z), q(z) and Om(z) with their bands, as a table and a figure."""
+"""Functions of the expansion history with their bands, as a table and a figure."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,23 +12,33 @@ from numpy.typing import ArrayLike
 from ladder_likelihoods.arrays import Array, finite_array
 from ladder_likelihoods.bands import Band, Rates
 from ladder_likelihoods.curve.draws import CurveDraws
+from ladder_likelihoods.curve.kinematics import jerk
 from ladder_likelihoods.curve.predictions import format_columns
 from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
-from ladder_likelihoods.errors import InputError
+from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.files import PathLike
+from ladder_likelihoods.results.kinematics import Crossing, Ordinary, dark_energy, first_crossings, volume_distance
 from ladder_likelihoods.text_tables import csv_text, written
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 GRID = 100  # redshifts, by default
+QUANTITIES = ("H", "q", "Om", "DM", "DV", "j", "w", "f_de")
+_USUAL = QUANTITIES[:3]  # in a table or a figure
+NEEDS_MATTER = "That needs the matter density. Give it with its error, as omegam=(0.31, 0.01) or --omegam 0.31 0.01."
 _BATCH = 100
 _MOST_REDSHIFTS = 10_000
+_STEP = 1e-5  # in ln(1+z), for the slope of a curve's q
+DrawsAt = Callable[[Array], dict[str, Array]]  # from a few redshifts to equally weighted draws of every quantity there
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Expansion(Mapping[str, Band]):
-    """The `Band` of 'H' in km/s/Mpc, of 'q' and of 'Om', at the redshifts `z`.
+    """The `Band` of each function of the expansion history, at the redshifts `z`.
+
+    They are 'H' in km/s/Mpc; the distances 'DM' and 'DV' in Mpc; the deceleration 'q', the jerk 'j' and the diagnostic
+    'Om'; and the dark energy's equation of state 'w', and its density over that today, 'f_de'.
 
     A band has the arrays `median`, `low68`, `high68`, `low95` and `high95`. `problems` are those of the run, in a few
     words each, and every form of the table carries them.
@@ -35,41 +46,68 @@ class Expansion(Mapping[str, Band]):
 
     label: str
     z: Array
-    bands: dict[str, Band]
+    draws_at: DrawsAt
+    whole_range: Array  # the redshifts by default, among which crossings are sought
+    lacking: Mapping[str, str]  # the quantities that it does not have, each with the reason
     problems: Sequence[str] = ()
     knots: Array | None = None  # of a curve, as redshifts
     rates: Callable[[], Sequence[Rates]] = tuple  # reads the run's measurements of H, which only a figure needs
-
-    @classmethod
-    def of(cls, label: str, z: Array, draws_at: Callable[[Array], dict[str, Array]]) -> "Expansion":
-        """From the function that gives equally weighted draws of each quantity, for a few redshifts at a time."""
-        batches = np.array_split(z, 1 + (len(z) - 1) // _BATCH)
-        parts = [{name: Band.of(draws) for name, draws in draws_at(batch).items()} for batch in batches]
-        return cls(label, z, {name: Band(*np.hstack([part[name] for part in parts])) for name in parts[0]})
+    _bands: dict[str, Band] = field(default_factory=dict)
+    _latest: dict[bytes, dict[str, Array]] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Band:
-        return self.bands[name]
+        if name not in self._bands:
+            # Every batch of redshifts may take a second, so the usual quantities share one pass.
+            names = dict.fromkeys([*self._checked([name]), *(self._checked(None) if not self._bands else ())])
+            parts = [[Band.of(draws[each]) for each in names] for draws in self._batches(self.z)]
+            self._bands.update({each: Band(*band) for each, band in zip(names, np.concatenate(parts, -1), strict=True)})
+        return self._bands[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.bands)
+        return (name for name in QUANTITIES if name not in self.lacking)
+
+    def __contains__(self, name: object) -> bool:
+        return name in list(self)
 
     def __len__(self) -> int:
-        return len(self.bands)
+        return len(QUANTITIES) - len(self.lacking)
 
     def __repr__(self) -> str:
-        marks = [f"# PROBLEMS: {'; '.join(self.problems)}"] if self.problems else []
-        return "\n".join([format_columns(self._columns(), csv=False), *marks])
+        return self.table()
 
-    def to_frame(self) -> pd.DataFrame:
+    def draws(self, name: str) -> Array:
+        """Equally weighted draws of one quantity, with a row for each draw and a column for each redshift.
+
+        A row is the same universe in every quantity, so any function of them has its own draws.
+        """
+        return self._draws(name, self.z)
+
+    def acceleration_redshift(self) -> Crossing:
+        """Where the present acceleration began: the lowest redshift at which q rises through 0."""
+        return Crossing.of(first_crossings(self.whole_range, self._draws("q", self.whole_range), is_upward=True))
+
+    def crossing_redshift(self) -> Crossing:
+        """The lowest redshift at which w crosses -1. A pole of w, where the density changes sign, does not count."""
+        w, density = (self._draws(name, self.whole_range) for name in ("w", "f_de"))
+        return Crossing.of(first_crossings(self.whole_range, (1 + w) * np.sign(density), is_upward=False))
+
+    def table(self, quantities: Sequence[str] | None = None) -> str:
+        """The bands of these quantities as text. The default is H, q and Om."""
+        marks = [f"# PROBLEMS: {'; '.join(self.problems)}"] if self.problems else []
+        return "\n".join([format_columns(self._columns(quantities), csv=False), *marks])
+
+    def to_frame(self, quantities: Sequence[str] | None = None) -> pd.DataFrame:
         """A pandas table with the columns z, H, H_low68, ..., and `problems` if the run has any."""
-        frame = pd.DataFrame(self._columns())
+        frame = pd.DataFrame(self._columns(quantities))
         return frame.assign(problems="; ".join(self.problems)) if self.problems else frame
 
-    def to_csv(self, path: PathLike | None = None) -> str:
+    def to_csv(self, path: PathLike | None = None, quantities: Sequence[str] | None = None) -> str:
         """The same as CSV, which is also written to `path` if one is given."""
-        return written(csv_text(self.to_frame()), path)
+        return written(csv_text(self.to_frame(quantities)), path)
 
-    def figure(self, *others: "Expansion", labels: Sequence[str] | None = None) -> "Figure":
+    def figure(
+        self, *others: "Expansion", labels: Sequence[str] | None = None, quantities: Sequence[str] | None = None
+    ) -> "Figure":
         """A panel for each of H / (1+z), q and Om, with the run's BAO and chronometers, and Planck's LCDM.
 
         A curve's bands end where the 95% interval of H has widened by a factor of 1.6, as its data give out.
@@ -77,6 +115,7 @@ class Expansion(Mapping[str, Band]):
         Args:
             others: The bands of more runs, to draw on top. A run's colour is set by its place in this order.
             labels: The name of each in the legend, as plain text.
+            quantities: The panels, in place of those three. Each run must have them.
         """
         from ladder_likelihoods.plots.expansion import History, expansion_figure
         from ladder_likelihoods.plots.style import checked_labels
@@ -86,15 +125,38 @@ class Expansion(Mapping[str, Band]):
             raise InputError("Give the bands of each other run, as in one.expansion().figure(other.expansion()).")
         names = [run.label for run in runs]
         names = names if len(set(names)) == len(names) else [f"{name} {n}" for n, name in enumerate(names, 1)]
-        return expansion_figure(
-            [
-                History(name, run.z, run.bands, run.problems, run.rates(), run.knots)
-                for name, run in zip(checked_labels(labels, names), runs, strict=True)
-            ]
-        )
+        histories = []
+        for name, run in zip(checked_labels(labels, names), runs, strict=True):
+            bands = {each: run[each] for each in run._checked(quantities)}
+            histories.append(History(name, run.z, bands, run["H"], run.problems, run.rates(), run.knots))
+        return expansion_figure(histories)
 
-    def _columns(self) -> dict[str, Array]:
-        return {"z": self.z} | {key: value for name, band in self.items() for key, value in band.columns(name).items()}
+    def _checked(self, quantities: Sequence[str] | None) -> list[str]:
+        """These quantities, or else the usual ones that it has."""
+        if quantities is None:
+            return [name for name in _USUAL if name in self]
+        names = [quantities] if isinstance(quantities, str) else list(quantities)
+        for name in names or [""]:
+            require_choice("quantity", name, QUANTITIES)
+            if name in self.lacking:
+                raise InputError(f"{self.label} has no {name}. {self.lacking[name]}")
+        return names
+
+    def _columns(self, quantities: Sequence[str] | None) -> dict[str, Array]:
+        bands = (self[name].columns(name) for name in self._checked(quantities))
+        return {"z": self.z} | {key: value for columns in bands for key, value in columns.items()}
+
+    def _draws(self, name: str, z: Array) -> Array:
+        self._checked([name])
+        return np.hstack([draws[name] for draws in self._batches(z)])
+
+    def _batches(self, z: Array) -> Iterator[dict[str, Array]]:
+        """The draws for a few redshifts at a time, which bounds the memory. The latest are kept."""
+        for batch in np.array_split(z, 1 + (len(z) - 1) // _BATCH):
+            if batch.tobytes() not in self._latest:
+                self._latest.clear()
+                self._latest[batch.tobytes()] = self.draws_at(batch)
+            yield self._latest[batch.tobytes()]
 
 
 def checked_redshifts(z: ArrayLike) -> Array:
@@ -104,11 +166,35 @@ def checked_redshifts(z: ArrayLike) -> Array:
     return z
 
 
-def curve_expansion(draws: CurveDraws, label: str, z: ArrayLike | None) -> Expansion:
+def matter_draws(omegam: Any, count: int) -> Array:
+    """So many draws of the matter density, from a user's pair of its mean and its error."""
+    pair = finite_array(omegam, "omegam")
+    if pair.shape != (2,) or not (0 < pair[0] < 1 and 0 <= pair[1] < pair[0]):
+        raise InputError(f"omegam must be the matter density and its error, such as (0.31, 0.01), not {omegam!r}.")
+    return np.random.default_rng(1).normal(pair[0], pair[1], count)
+
+
+def curve_expansion(draws: CurveDraws, label: str, z: ArrayLike | None, omegam: Any = None) -> Expansion:
     """The bands of these draws of a curve: at the redshifts `z`, or by default across its range."""
     curve = draws.curve
-    z = np.linspace(curve.z_min, curve.z_max, GRID) if z is None else curve.checked(checked_redshifts(z))
-    return replace(Expansion.of(label, z, draws.history), knots=np.expm1(curve.basis.knots))
+    whole = np.linspace(curve.z_min, curve.z_max, GRID)
+    z = whole if z is None else curve.checked(checked_redshifts(z))
+    lacking = dict.fromkeys(("w", "f_de") if omegam is None else (), NEEDS_MATTER)
+    if curve.z_min:
+        lacking = dict.fromkeys(("Om", "w", "f_de"), "That needs H0, and so a curve that reaches z = 0.")
+    matter = None if omegam is None else matter_draws(omegam, len(draws.values))
+    return Expansion(label, z, partial(_curve_draws, draws, matter), whole, lacking, knots=np.expm1(curve.basis.knots))
+
+
+def _curve_draws(draws: CurveDraws, omegam: Array | None, z: Array) -> dict[str, Array]:
+    history = draws.history(z)
+    with np.errstate(invalid="ignore"):
+        slope = (draws.history(np.expm1(np.log1p(z) + _STEP))["q"] - history["q"]) / _STEP
+        history["j"] = np.where(np.isfinite(slope), jerk(history["q"], slope), np.inf)
+    history["DV"] = volume_distance(z, history["DM"], history["H"])
+    if omegam is not None and "rate" in history:
+        history |= dark_energy(history["rate"], history["q"], Ordinary.of_matter(z, omegam, draws.omk))
+    return history
 
 
 def expansion(
@@ -117,13 +203,15 @@ def expansion(
     *,
     Mb: float | None = None,
     H0: float | None = None,
+    omegam: tuple[float, float] | None = None,
 ) -> Expansion:
-    """H(z) in km/s/Mpc, q(z) and Om(z) of a curve alone, in a flat universe. `Result.expansion` gives a run's.
+    """H(z) and the other functions of a curve alone, in a flat universe. `Result.expansion` gives a run's.
 
     Args:
         model: A shipped curve, the path of one, or a `Reconstruction`.
         z: The redshifts. The default is 100 across the curve's range.
         Mb, H0: The scale, whose own error is left out. The default is Mb = -19.253.
+        omegam: The matter density and its error, which only w and f_de need.
     """
     curve = as_curve(model)
-    return curve_expansion(CurveDraws.alone(curve, curve.scale(Mb, H0)), f"{curve.label} alone", z)
+    return curve_expansion(CurveDraws.alone(curve, curve.scale(Mb, H0)), f"{curve.label} alone", z, omegam)

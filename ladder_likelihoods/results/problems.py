@@ -1,8 +1,10 @@
 """What stands between a run's numbers and a paper. docs/results.md lists the codes."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from ladder_likelihoods.adapter.parts import Doubts
 from ladder_likelihoods.components.checks.double_counting import require_independent_data
 from ladder_likelihoods.errors import DoubleCounting, InputError, Outdated, Problem
 from ladder_likelihoods.inference.findings import Ending, checks_of_run
@@ -19,6 +21,7 @@ NOT_CHECKED, MODEL_CHANGED = "fit_not_checked", "model_changed"
 _FEWEST_EFFECTIVE = 100  # which give an error to 7%
 _LARGEST_R_MINUS_1 = 0.1
 _BAD_FIT = 1e-3
+_TRIALS, _SLOW_TRIALS, _MOST_DOUBTED = 60, 3, 0.05  # samples, and the share of them that a component may doubt
 _CONTINUE = "Continue it with --resume, with a larger max_samples if the run sets one."
 _WAYS_ON = {
     Ending.MANY_MODES: "Narrow the priors to fewer of them, if they are copies of each other, or use a nested sampler.",
@@ -154,6 +157,19 @@ def point_problems(posterior: Posterior, fit: Fit) -> Iterator[Problem]:
                     f"The best fit of {name} lies on the edge of its prior, at {position:.6g}. Widen the prior.",
                     f"{name} at its prior's edge",
                 )
+
+
+def doubted_problems(posterior: Posterior) -> list[Problem]:
+    """Those that the components find at more than a few of the samples. The run's model must be at hand."""
+    model = posterior.record.model()
+    components = [part.component for part in model.parts if part.is_ours and isinstance(part.component, Doubts)]
+    if not (components := [component for component in components if component.may_doubt]):
+        return []
+    rows, found = posterior.draw_rows(_SLOW_TRIALS if model.is_slow else _TRIALS), Counter[Problem | None]()
+    for row, copies in Counter(rows.tolist()).items():
+        if math.isfinite(model.log_likelihood(posterior.table[model.sampled].iloc[row].to_numpy())):
+            found.update({component.doubt(): copies for component in components})
+    return [problem for problem, count in found.items() if problem and count > _MOST_DOUBTED * len(rows)]
 
 
 def input_problems(record: Record) -> Iterator[Problem]:

@@ -99,11 +99,11 @@ class Record:
         if self._model is not None:
             self._model.close()
 
-    def build(self, blocks: Info) -> ModelView:
+    def build(self, blocks: Info, only_used: bool = False) -> ModelView:
         """A model of these blocks, with the run's packages folder. InputError if that cannot be done."""
         try:
             with silence(), advising(blocks):
-                return ModelView.built_from(with_defaults(blocks | self._packages))
+                return ModelView.built_from(with_defaults(blocks | self._packages), only_used)
         except InputError:
             raise
         except Exception as error:  # a user's component may raise anything

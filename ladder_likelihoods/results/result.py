@@ -180,19 +180,23 @@ class Result:
             column = "H0_ladder"
         return profile_of(self.posterior, name, column, best, values, self.problems)
 
-    def expansion(self, z: ArrayLike | None = None, source: str | None = None) -> Expansion:
-        """H(z) in km/s/Mpc, the deceleration q(z) and the diagnostic Om(z), with 68% and 95% bands.
+    def expansion(
+        self, z: ArrayLike | None = None, source: str | None = None, omegam: tuple[float, float] | None = None
+    ) -> Expansion:
+        """H(z), distances, the deceleration, the dark energy's w(z) and more, with 68% and 95% bands.
 
         Args:
             z: The redshifts. The default is 100 across the curve's range, or from 0 to 2.5 for a cosmology.
             source: 'ladder' for the curve, or 'cosmology'. The default is the curve, if the run has one.
+            omegam: The matter density and its error, for w and f_de where the run does not measure it.
 
         Returns:
             The bands: `bands["H"].median`, `print(bands)`, `bands.to_csv(path)` or `bands.to_frame()`.
             `bands.figure(*others, labels=...)` draws them, with those of any other runs.
+            `bands.draws(name)` gives the draws behind one.
         """
         self.require_limits()
-        return expansion_of(self.posterior, z, source, self.name, self.marks)
+        return expansion_of(self.posterior, z, source, omegam, self.name, self.marks)
 
     def triangle(
         self, *others: "Result", params: Sequence[str] | None = None, labels: Sequence[str] | None = None
@@ -351,6 +355,8 @@ class Result:
             )
         elif self.chains.sampler == "minimize":
             found += checks.point_problems(posterior, self.fit)
+        if not (self._rests_on_summary or self.fault):
+            found += checks.doubted_problems(posterior)
         return [*found, *checks.input_problems(self.record)]
 
     def _limit(self, column: str) -> Limit:

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ladder_likelihoods.bands import Band
-from ladder_likelihoods.components.theories.dark_energy import process_of, w_bands
+from ladder_likelihoods.components.theories.w_process import process_of, w_bands
 from ladder_likelihoods.cosmology.neutrinos import STANDARD_MNU, matter_density
 from ladder_likelihoods.inference.jobs import Job, JobResult
 from ladder_likelihoods.runs.run import run

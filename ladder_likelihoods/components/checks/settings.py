@@ -24,12 +24,24 @@ _STANDARD_EARLY = {
 _CLASS_NEUTRINOS = ("N_ur", "N_ncdm", "deg_ncdm", "T_ncdm")
 _CLASS_DENSITIES = ("Omega_ur", "omega_ur", "Omega_g", "omega_g")
 _CLASS_T_NCDM = 0.71611  # its default temperature of a massive species, over that of the photons
+_TRIALS, _CLOSE = 6, 0.2  # of each kind, and how far the close ones go towards a point of the prior
 
 
 def input_settings(model: ModelView) -> dict[str, Any]:
     """The value of each input parameter, or None if it varies. `post` turns derived parameters into inputs of NaN."""
     constants = model.constants
     return {name: constants.get(name) for name in model.inputs if not _is_nan(constants.get(name))}
+
+
+def trial_inputs(model: ModelView, names: list[str]) -> list[dict[str, Any]]:
+    """These inputs at the reference point, at a few points close to it, and at a few across the prior."""
+    centre, rng = model.reference_point(), np.random.default_rng(0)
+    points = [centre]
+    if model.sampled:
+        draws = model.draw_from_prior(rng, 2 * _TRIALS)
+        points += [*(centre + _CLOSE * (draws[:_TRIALS] - centre)), *draws[_TRIALS:]]
+    trials = [{name: inputs[name] for name in names} for inputs in map(model.inputs_at, points)]
+    return [trial for trial in trials if not any(map(_is_nan, trial.values()))]
 
 
 def curvature_of(model: ModelView) -> str | float:

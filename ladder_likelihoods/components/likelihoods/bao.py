@@ -65,7 +65,7 @@ class _BAOLikelihood(GaussianLikelihood):
             raise InputError(f"per_bin must be true or false, not {options['per_bin']!r}.")
         if not options.get("per_bin"):
             return {}
-        bins, entries = BinHorizons.of(BAOProbe.of(content).data), {}
+        bins, entries = BinHorizons.of(content), {}
         labels = {name: rf"r_\mathrm{{d}}^\mathrm{{{name.replace('_', '.')}}}" for name in bins.names}
         for name, error in zip(bins.free, bins.errors.round(3).tolist(), strict=True):
             reach, latex = max(_WIDEST_SHIFT, 8 * error), rf"\ln({labels[name]} / r_\mathrm{{d}})"
@@ -88,7 +88,8 @@ class _BAOLikelihood(GaussianLikelihood):
         return replace(super().declare(options), parameters=meanings | _CALIBRATED, rates=rates, shifts=shifts)
 
     def _prepare(self, content: BAOData) -> None:
-        self.probe = BAOProbe.of(content)
+        self.probe = BAOProbe.of(content, has_growth=self._source == "cosmology")
+        self._growth_rows, self._growth_z = ~content.is_distance, content.z[~content.is_distance]
         self.gaussian, self.sources = self.probe.gaussian, (Distances(self._source, content.z, ANGULAR, HUBBLE),)
         self._bins = BinHorizons.of(content) if vars(self).get("per_bin") else None
         if self._bins:
@@ -101,7 +102,9 @@ class _BAOLikelihood(GaussianLikelihood):
         return {} if self.observables == "all" else {"observables": self.observables}
 
     def get_requirements(self) -> dict[str, Any]:
-        return super().get_requirements() | dict.fromkeys([self.sound_horizon, *(self._shifts if self._bins else ())])
+        growth = {"fsigma8": {"z": self._growth_z}} if len(self._growth_z) else {}
+        parameters = dict.fromkeys([self.sound_horizon, *(self._shifts if self._bins else ())])
+        return super().get_requirements() | growth | parameters
 
     def _join(self, model: ModelView) -> None:
         if self.sound_horizon in self.input_params:
@@ -124,13 +127,15 @@ class _BAOLikelihood(GaussianLikelihood):
         if not sound_horizon > 0:
             return None
         prediction = self.probe.predict(distances.angular(), distances.hubble(), sound_horizon)
+        if len(self._growth_z):
+            prediction[self._growth_rows] = self.provider.get_fsigma8(self._growth_z)
         if self._bins:
             prediction *= np.exp(self._bins.to_rows.dot([params[name] for name in self._shifts]))
         return prediction
 
 
 class BAO(_BAOLikelihood):
-    r"""BAO distances against the cosmology \cite{DESI:2025zgx}."""
+    r"""BAO distances, and any rows of f sigma8, against the cosmology \cite{DESI:2025zgx}."""
 
     file_base_name = "bao"
 

@@ -1,7 +1,7 @@
 # desi_dr2, desi_dr1, sdss_dr12, sdss_dr16, des_y6 or theta_bao; a file in Cobaya's BAO format;
 # {measurements_file: ..., cov_file: ..., rs_fid: ...}; or a list of independent sets.
 data: desi_dr2
-# all, or some of DM, DH, DV and theta.
+# all, or some of DM, DH, DV, theta and f_sigma8.
 observables: all
 # The headings of your table, where they are not the usual ones, such as {z: zeff}.
 # Positions from 1 serve as well.

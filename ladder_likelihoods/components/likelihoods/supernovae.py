@@ -1,27 +1,34 @@
 """The likelihood of a supernova catalogue, against the cosmology."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ladder_likelihoods.adapter.model import ModelView
 from ladder_likelihoods.adapter.parts import current_inputs
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Options
 from ladder_likelihoods.components.checks.priors import uniform
 from ladder_likelihoods.components.likelihoods.base import GaussianLikelihood, Params
 from ladder_likelihoods.components.likelihoods.distances import ANGULAR, Distances
-from ladder_likelihoods.components.supernova_options import OPTIONS, offset_latex, subsample_of
+from ladder_likelihoods.components.supernova_options import OPTIONS, offset_latex, rows_in_use, subsample_of
 from ladder_likelihoods.components.theories.curve_results import offset_meanings
 from ladder_likelihoods.curve.geometry import magnitude_tilt
 from ladder_likelihoods.curve.overlap import Trained
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.datasets.offsets import read_offsets
 from ladder_likelihoods.declarations import Declaration
-from ladder_likelihoods.errors import InputError
-from ladder_likelihoods.probes.supernovae import SupernovaProbe
+from ladder_likelihoods.errors import InputError, Problem
+from ladder_likelihoods.probes.gaussian import Gaussian
+from ladder_likelihoods.probes.supernovae import FineStructure, SupernovaProbe
 
 _WIDEST_OFFSET = 0.5  # mag
+# The significance of a feature between the knots: from which the rows are used if they are there, and from which the
+# result is in doubt if they are not.
+_NOTICED, _DOUBTED = 0.005, 0.05
+_HOPELESS = 1000  # in chi-squared, over the count. A point that fits so badly is not worth reading the catalogue for
 
 
 class Supernovae(GaussianLikelihood):
@@ -56,8 +63,18 @@ class Supernovae(GaussianLikelihood):
         self._offsets = [offset.name for offset in self.subsample.offsets]
         self.probe = SupernovaProbe.of(self.subsample.statistics, free_offset=not self.use_abs_mag)
         self.gaussian, self.sources = self.probe.gaussian, (Distances("cosmology", self.probe.z, ANGULAR),)
+        self._fine: FineStructure | None = None
+        self._is_doubted = self._has_warned = False
         z = self.subsample.curve.trained_z
         self.mpi_info("Using %d rows of %s, from z = %g to %g.", len(z), content.label, z.min(), z.max())
+
+    def _join(self, model: ModelView) -> None:
+        """Unless the cosmology is known to be smooth, ask it for distances between the knots too."""
+        cosmology = model.supplier_of(ANGULAR)
+        if self._fine is None and not (cosmology and cosmology.declaration.is_smooth):
+            self._fine = FineStructure.of(self.probe, self.subsample.statistics, self.subsample.curve.trained_z)
+            self.sources = (Distances("cosmology", np.append(self.probe.z, self._fine.z), ANGULAR),)
+            model.ask_for_requirements_again()
 
     @property
     def footprint(self) -> Trained:
@@ -81,14 +98,54 @@ class Supernovae(GaussianLikelihood):
     def flow(self) -> Array:
         """The remainder r at the knots, and then the offsets, at the sampler's current point."""
         params = current_inputs(self.provider)
-        return self._with_offsets(self.probe.remainder(self._dimming(params)), params)
+        return self._with_offsets(self.probe.remainder(self._dimming(self.sources[0].angular(), params)), params)
+
+    def logp(self, **params: Any) -> float:
+        distances = self.sources[0].angular()
+        prediction = self._with_offsets(self._dimming(distances, params), params)
+        chi2 = self.gaussian.chi2(prediction)
+        self._is_doubted = False
+        if self._fine is None or chi2 > self.count + _HOPELESS:
+            return -0.5 * chi2
+        departure = self._fine.departure(distances[: len(self.probe.z)], distances[len(self.probe.z) :])
+        if (significance := self._fine.significance(departure)) < _NOTICED:
+            return -0.5 * chi2
+        if isinstance(self._of_rows, Gaussian):
+            return -0.5 * self._of_rows.chi2(np.concatenate((prediction, departure)))
+        self._is_doubted = significance > _DOUBTED
+        if self._is_doubted and not self._has_warned:
+            self._has_warned = True
+            self.log.warning("Some points have a sharp feature in H(z), which is smoothed over. %s", self._of_rows)
+        return -0.5 * chi2
+
+    @cached_property
+    def _of_rows(self) -> Gaussian | InputError:
+        """The likelihood of a prediction and then a departure from its spline; or why the rows cannot be had."""
+        assert self._fine is not None
+        try:
+            rows = rows_in_use(vars(self), self.subsample, "Such a feature needs")
+        except InputError as error:
+            return error
+        statistics = self.subsample.with_columns(rows, self._fine.design(rows.z))
+        return SupernovaProbe.of(statistics, free_offset=not self.use_abs_mag).gaussian
+
+    @property
+    def may_doubt(self) -> bool:
+        return self._fine is not None
+
+    def doubt(self) -> Problem | None:
+        self.logp(**self.current_state["params"])  # since Cobaya may have taken that point from its cache
+        if not self._is_doubted:
+            return None
+        cause = "The model has a sharp feature in H(z), which the supernovae's chi2 has smoothed over."
+        return Problem("needs_catalogue", f"{cause} {self._of_rows} Then run it again.", "a sharp feature was smoothed")
 
     def _predict(self, params: Params) -> Array:
-        return self._with_offsets(self._dimming(params), params)
+        return self._with_offsets(self._dimming(self.sources[0].angular(), params), params)
 
     def _with_offsets(self, values: Array, params: Params) -> Array:
         return np.concatenate((values, [params[name] for name in self._offsets])) if self._offsets else values
 
-    def _dimming(self, params: Params) -> Array:
+    def _dimming(self, distances: Array, params: Params) -> Array:
         tilt = magnitude_tilt(params.get("ddr_epsilon", 0.0), params.get("Mb_slope", 0.0))
-        return self.probe.dimming(self.sources[0].angular(), params.get("Mb", 0.0), tilt)
+        return self.probe.dimming(distances[: len(self.probe.z)], params.get("Mb", 0.0), tilt)

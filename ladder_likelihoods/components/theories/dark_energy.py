@@ -1,80 +1,83 @@
-"""The options, parameters and figure of Background's Gaussian-process dark energy."""
+"""Background's option `dark_energy`: the model that it names or spells out, and what that adds to a run."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from ladder_likelihoods.adapter.inputs import prior_pdf
-from ladder_likelihoods.arrays import Array, finite_number, whole_number
-from ladder_likelihoods.bands import Band
-from ladder_likelihoods.components.checks.priors import unit_normal
-from ladder_likelihoods.cosmology.dark_energy import EquationOfState
-from ladder_likelihoods.declarations import RunSamples
-from ladder_likelihoods.errors import InputError, require_choice
+from ladder_likelihoods.adapter.inputs import function_of
+from ladder_likelihoods.components.checks.priors import uniform
+from ladder_likelihoods.components.theories.w_process import (
+    PROCESS_MEANINGS,
+    process_figures,
+    process_model,
+    process_of,
+    process_parameters,
+)
+from ladder_likelihoods.cosmology.formulas import W0WA, DarkEnergy, Formula
+from ladder_likelihoods.cosmology.named_models import MODELS, NamedModel
+from ladder_likelihoods.declarations import Declaration, Options
+from ladder_likelihoods.errors import InputError, require_choice, unknown
 from ladder_likelihoods.parameters import COSMOLOGICAL, Meaning, Role
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_MOST_NODES = 100
-_DRAWS = 8000
-# Flat, which Cobaya evaluates far faster than other shapes. They stop short of a constant w (kappa = 0 or rho = 1),
-# which would narrow the band where data are few, and make a funnel that a chain crosses slowly.
-_HYPERPRIORS: dict[str, Any] = {
-    "w_kappa": {"prior": {"min": 0.1, "max": 0.6}, "ref": 0.3, "proposal": 0.05, "latex": r"\kappa"},
-    "w_rho": {"prior": {"min": 0.1, "max": 0.9}, "ref": 0.5, "proposal": 0.1, "latex": r"\rho"},
-}
-# w is here the mean of the process, and like the other two is there to be marginalised.
-PROCESS_MEANINGS = {name: Meaning(role=Role.NUISANCE) for name in _HYPERPRIORS} | {
-    "w": COSMOLOGICAL["w"]._replace(role=Role.NUISANCE),
-    "w_mode_*": Meaning(role=Role.MODE, late_time="w"),
-}
+_ROLES = ("w", "density", "cdm", "friedmann")
+_FORMS = ({"w"}, {"density"}, {"density", "cdm"}, {"friedmann"})
+_FIRST_STEP = 0.005  # of a prior's width
 
 
-def process_of(options: Mapping[str, Any]) -> EquationOfState | None:
-    """The Gaussian process that Background's options ask for, or None if they ask for w0 and wa."""
-    require_choice("dark_energy", options["dark_energy"], ("w0wa", "gp"))
-    if options["dark_energy"] != "gp":
-        return None
-    z_max, alpha = (finite_number(options[name], name) for name in ("w_z_max", "w_alpha"))
-    size = whole_number(options["w_nodes"], "w_nodes", 3)
-    if not (0 < z_max <= 20 and 0 < alpha <= 2 and size <= _MOST_NODES):
+def dark_energy_of(options: Options) -> DarkEnergy:
+    """The model itself. A user's functions are loaded, and not yet called."""
+    given = options["dark_energy"]
+    if isinstance(given, Mapping):
+        return _of_formulas(given)
+    if not isinstance(given, str) or given not in ("w0wa", "gp", *MODELS):
+        block = "; or give a formula in a block, as in dark_energy: {w: 'lambda z, w0: w0'}"
+        raise unknown("dark_energy", given, ("w0wa", "gp", *MODELS), block)
+    if process := process_of(options):
+        return process_model(process)
+    return named.dark_energy if (named := _named(options)) else W0WA
+
+
+def parameters_of(options: Options) -> dict[str, Any]:
+    """The entries that the model adds to `params`."""
+    if process := process_of(options):
+        return process_parameters(process)
+    parameters = named.parameters if (named := _named(options)) else {}
+    return {
+        name: uniform(each.low, each.high, each.start, _FIRST_STEP * (each.high - each.low), each.latex)
+        for name, each in parameters.items()
+    }
+
+
+def with_dark_energy(declaration: Declaration, options: Options) -> Declaration:
+    """Background's declaration, with what its model adds. No function of the user's is loaded."""
+    if process := process_of(options):
+        figures = partial(process_figures, process)
+        return replace(declaration, is_smooth=True, parameters=PROCESS_MEANINGS, figures=figures)
+    if not (named := _named(options)):
+        return replace(declaration, is_smooth=options["dark_energy"] == "w0wa")
+    meanings = {
+        name: COSMOLOGICAL.get(name) or Meaning(each.latex, role=Role.FITTED, lcdm=each.lcdm, late_time=name)
+        for name, each in named.parameters.items()
+    }
+    entries = Path(__file__).with_name("dark_energy_models.bibtex").read_text(encoding="utf-8").split("@")
+    citation = next(f"@{entry}" for entry in entries if f"{{{named.citation}," in entry)
+    return replace(declaration, is_smooth=named.dark_energy.is_smooth, parameters=meanings, bibtex=citation)
+
+
+def _named(options: Options) -> NamedModel | None:
+    return MODELS.get(options["dark_energy"]) if isinstance(options["dark_energy"], str) else None
+
+
+def _of_formulas(given: Mapping[str, Any]) -> DarkEnergy:
+    for role in given:
+        require_choice("kind of formula in dark_energy", role, _ROLES)
+    if set(given) not in _FORMS:
         raise InputError(
-            f"The process needs 0 < w_z_max <= 20, 0 < w_alpha <= 2 and w_nodes <= {_MOST_NODES}. Correct them."
+            f"dark_energy has {' and '.join(given) or 'no formula'}. Give one of w, density and friedmann. cdm goes "
+            "only with density, which is 'lambda z: 1' for a cosmological constant."
         )
-    return EquationOfState(z_max, size, alpha)
-
-
-def mode_names(process: EquationOfState) -> list[str]:
-    return [f"w_mode_{index}" for index in range(process.size)]
-
-
-def process_parameters(process: EquationOfState) -> dict[str, Any]:
-    return _HYPERPRIORS | {name: unit_normal(rf"\eta_{{{index}}}") for index, name in enumerate(mode_names(process))}
-
-
-def process_figures(process: EquationOfState, samples: RunSamples, label: str) -> dict[str, "Figure"]:
-    from ladder_likelihoods.plots.expansion import dark_energy_figure
-
-    z = np.linspace(0, process.z_max, 150)
-    return {"w_of_z": dark_energy_figure(z, w_bands(process, samples, z), label)}
-
-
-def w_bands(process: EquationOfState, samples: RunSamples, z: Array) -> dict[str, Band]:
-    """The bands of w at these redshifts, under 'posterior' and 'prior'."""
-    rows, rng = samples.draw_rows(_DRAWS), np.random.default_rng(0)
-
-    def sampled(name: str) -> Array:
-        return samples.values(name, rows, -1.0 if name == "w" else None)
-
-    def prior(name: str) -> Array:
-        entry = samples.params.get(name) or {}
-        return prior_pdf(entry["prior"]).rvs(_DRAWS, random_state=rng) if "prior" in entry else sampled(name)
-
-    def band(draws_of: Callable[[str], Array]) -> Band:
-        draws = np.transpose([draws_of(name) for name in ("w", "w_kappa", "w_rho", *mode_names(process))])
-        nodes = np.array([process.values(row[0], row[1], row[2], row[3:]) for row in draws])
-        return Band.of(nodes @ process.design(np.log1p(z)).T)
-
-    return {"posterior": band(sampled), "prior": band(prior)}
+    formulas = {role: Formula(role, function_of(text, f"The formula for {role}")) for role, text in given.items()}
+    coupling = formulas.pop("cdm", None)
+    return DarkEnergy(next(iter(formulas.values())), coupling)

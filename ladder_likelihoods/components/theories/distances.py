@@ -9,8 +9,8 @@ from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.components.base import Component
 from ladder_likelihoods.components.theories.redshifts import RedshiftPool, hubble_rate
 from ladder_likelihoods.cosmology import neutrinos
-from ladder_likelihoods.cosmology.dark_energy import EquationOfState
 from ladder_likelihoods.cosmology.expansion import MAX_REDSHIFT, Cosmology, ExpansionSolver, transverse_distance
+from ladder_likelihoods.cosmology.formulas import W0WA, DarkEnergy
 from ladder_likelihoods.errors import InputError
 
 DENSITIES = ("omegam", "omega_de", "omnuh2", "omch2")
@@ -44,31 +44,25 @@ class DistanceTheory(Component):
             if ((z < 0) | (z > MAX_REDSHIFT)).any():
                 raise InputError(f"{product} is known from z = 0 to {MAX_REDSHIFT:g} only. Ask within that.")
 
-    def _plan(
-        self, more_hubble_z: ArrayLike = (), more_distance_z: ArrayLike = (), process: EquationOfState | None = None
-    ) -> None:
+    def _plan(self, more_hubble_z: ArrayLike = (), more_distance_z: ArrayLike = (), model: DarkEnergy = W0WA) -> None:
         """Prepare for the redshifts that were asked for, and then these."""
         distance_z = np.append(self._distance_pool.z, more_distance_z)
-        self._expansion = ExpansionSolver(np.append(self._hubble_pool.z, more_hubble_z), distance_z, process)
+        self._expansion = ExpansionSolver(np.append(self._hubble_pool.z, more_hubble_z), distance_z, model)
         self._scale_factor = 1 / (1 + distance_z)
+        self._dilution = 1e4 * (1 + self._hubble_pool.z) ** 3
         self._wants_densities = not self._asked.isdisjoint(DENSITIES)
 
-    def _expand(self, state: dict[str, Any], cosmology: Cosmology, ombh2: float) -> bool:
+    def _expand(self, state: dict[str, Any], cosmology: Cosmology) -> bool:
         """Put the background into the state. False if the universe has no such past."""
         solution = self._expansion.solve(cosmology)
         if solution is None:
             return False
-        hubble, radial = solution
+        hubble, radial, coupling = solution
         transverse = transverse_distance(radial, cosmology)
-        state.update(cosmology=cosmology, ombh2=ombh2, hubble=hubble, radial=radial, transverse=transverse, derived={})
-        state["angular"] = transverse * self._scale_factor
+        state.update(cosmology=cosmology, hubble=hubble, radial=radial, transverse=transverse, coupling=coupling)
+        state["angular"], state["derived"] = transverse * self._scale_factor, {}
         if self._wants_densities:
-            values = (
-                cosmology.omegam,
-                cosmology.omega_de,
-                neutrinos.matter_density(cosmology.mnu),
-                cosmology.ombch2 - ombh2,
-            )
+            values = cosmology.omegam, cosmology.omega_de, neutrinos.matter_density(cosmology.mnu), cosmology.omch2
             state["derived"].update(zip(DENSITIES, values, strict=True))
         return True
 
@@ -89,10 +83,11 @@ class DistanceTheory(Component):
         return between * self._scale_factor[rows[1::2]]
 
     def get_Omega_b(self, z: ArrayLike) -> Array:
-        return self._fraction(z, self.current_state["ombh2"])
+        return self._fraction(z, self.current_state["cosmology"].ombh2)
 
     def get_Omega_cdm(self, z: ArrayLike) -> Array:
-        return self._fraction(z, self.current_state["cosmology"].ombch2 - self.current_state["ombh2"])
+        coupling, uncoupled = self.current_state["coupling"], self.current_state["cosmology"].omch2
+        return self._fraction(z, uncoupled if coupling is None else uncoupled * coupling[self._hubble_pool.find(z)])
 
     def get_Omega_nu_massive(self, z: ArrayLike) -> Array:
         mnu, a = self.current_state["cosmology"].mnu, 1 / (1 + np.atleast_1d(np.asarray(z, dtype=float)))
@@ -101,4 +96,4 @@ class DistanceTheory(Component):
     def _fraction(self, z: ArrayLike, comoving_density: Array | float) -> Array:
         """Omega(z) of a species whose density times a^3 is this, in units of the critical density at h = 1."""
         rows = self._hubble_pool.find(z)
-        return 1e4 * comoving_density * (1 + self._hubble_pool.z[rows]) ** 3 / self.current_state["hubble"][rows] ** 2
+        return comoving_density * self._dilution[rows] / self.current_state["hubble"][rows] ** 2

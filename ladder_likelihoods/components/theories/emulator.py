@@ -56,7 +56,7 @@ class Emulator(DistanceTheory):
 
     @classmethod
     def declare(cls, options: Options) -> Declaration:
-        declaration = Declaration(is_cosmology=True, parameters={"emulator_*": Meaning(role=Role.MODE)})
+        declaration = Declaration(is_cosmology=True, is_smooth=True, parameters={"emulator_*": Meaning(role=Role.MODE)})
         try:
             config = (options.get("content") or cls.read(options)).config  # a built one has read it already
         except InputError:
@@ -144,7 +144,7 @@ class Emulator(DistanceTheory):
             dict(zip(self._scalars, self.content.predict("scalars", point, errors).tolist(), strict=True)) | params
         )
         if self._expands:
-            if not self._expand(state, cosmology_of(scalars), scalars["ombh2"]):
+            if not self._expand(state, cosmology_of(scalars)):
                 return False
             derived = state["derived"]
         state["derived"] = derived | {name: scalars[name] for name in ("H0", "ombh2", "TCMB", *self._config.derived)}
