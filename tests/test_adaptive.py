@@ -83,20 +83,20 @@ def test_too_many_modes_are_a_problem_whose_advice_works():
 def test_a_chain_of_markov_moves_is_right_for_getdist_and_post(ladder):
     """Each of 14 parameters is the logarithm of a gamma variable, and `post` adds 1 to the shape of the first."""
     names = [f"x{index}" for index in range(14)]
-    likelihood = f"lambda {', '.join(names)}: {' + '.join(f'0.7 * {x} - np.exp({x})' for x in names)}"
-    info = toy(likelihood, dict.fromkeys(names, free(-25, 5)))
+    likelihood = f"lambda {', '.join(names)}: {' + '.join(f'2 * {x} - np.exp({x})' for x in names)}"
+    info = toy(likelihood, dict.fromkeys(names, free(-10, 5)))
     info["sampler"][ADAPTIVE]["effective_samples"] = 1000
-    result, truth = ll.run(info, output="out"), stats.loggamma(0.7)
+    result, truth = ll.run(info, output="out"), stats.loggamma(2)
     assert result.problems == [] and 1000 <= result.chains.findings.effective_samples < 1500
     assert result.posterior.effective_samples <= result.chains.findings.effective_samples
-    assert result.log_evidence == pytest.approx(14 * (special.gammaln(0.7) - np.log(30)), abs=0.1)
-    assert [result.best_fit[x] for x in names] == pytest.approx([np.log(0.7)] * 14, abs=0.05)
+    assert result.log_evidence == pytest.approx(14 * (special.gammaln(2) - np.log(15)), abs=0.1)
+    assert [result.best_fit[x] for x in names] == pytest.approx([np.log(2)] * 14, abs=0.05)
     samples = getdist.loadMCSamples(str(Path("out/run").absolute()))
     assert samples.getMeans()[:14] == pytest.approx([truth.mean()] * 14, abs=0.1 * truth.std())
     assert np.sqrt(samples.getVars()[:14]) == pytest.approx([truth.std()] * 14, rel=0.07)
     more = {"likelihood": {"more": "lambda x0: x0"}}
     cobaya.run({"output": "out/run", "post": {"suffix": "more", "thin": 2, "add": more}})
-    added, truth = ll.load_run("out/run.post.more").limits()["x0"], stats.loggamma(1.7)
+    added, truth = ll.load_run("out/run.post.more").limits()["x0"], stats.loggamma(3)
     assert (added.mean, added.sigma) == pytest.approx((truth.mean(), truth.std()), abs=0.1 * truth.std())
 
 

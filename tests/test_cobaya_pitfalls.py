@@ -57,7 +57,7 @@ def test_no_helper_becomes_a_product():
     products = {name for component in model.components for name in component.get_can_provide_methods()}
     distances = {"Hubble", "angular_diameter_distance", "angular_diameter_distance_2", "comoving_radial_distance"}
     ours = {f"ladder_{name}" for name in (*distances, "magnitude", "luminosity_distance")}
-    assert products == distances | ours | {"Omega_b", "Omega_cdm", "Omega_nu_massive"}
+    assert products == distances | ours | {"Omega_b", "Omega_cdm", "Omega_nu_massive", "fsigma8", "sigma8_z"}
 
 
 @pytest.mark.parametrize("code", ["background", "camb", "classy"])

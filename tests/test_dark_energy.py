@@ -11,8 +11,8 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.components.theories.dark_energy import process_of, w_bands
-from ladder_likelihoods.cosmology.dark_energy import EquationOfState
+from ladder_likelihoods.components.theories.w_process import process_of, w_bands
+from ladder_likelihoods.cosmology.w_process import EquationOfState
 
 
 def gp_model(likelihood, params, **options):
