@@ -25,7 +25,7 @@ from ladder_likelihoods.validation.study import Packages, Plan, Results, StudyRe
 # The rows of each long chain, which make it worth a few thousand independent samples.
 _ROWS = {"gp_dark_energy": 300_000, "cc_grb_wcdm": 250_000, "planck_fast": 120_000}
 _USUAL_ROWS = 80_000
-_SEEDS = range(100, 103)  # none of which served to tune it
+_SEEDS = range(100, 103)  # which are not those of the tests
 _FEWEST_EXACT = 200_000
 _LIMITS = np.array([0.1, 0.07, 0.25])  # for a mean in sigma, an error as a share, and a 95% limit in sigma
 
