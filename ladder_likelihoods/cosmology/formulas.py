@@ -85,4 +85,9 @@ def w0wa_density(scale_factor: Array, ln_scale_factor: Array, w: float = -1.0, w
     return np.exp(-3 * (1 + w + wa) * ln_scale_factor + 3 * wa * (scale_factor - 1))
 
 
-W0WA = DarkEnergy(Formula("density", w0wa_density), is_smooth=True, early_w=lambda w=-1.0, wa=0.0: w + wa)
+def w0wa_early_w(w: float = -1.0, wa: float = 0.0) -> float:
+    """Its w at early times."""
+    return w + wa
+
+
+W0WA = DarkEnergy(Formula("density", w0wa_density), is_smooth=True, early_w=w0wa_early_w)

@@ -17,15 +17,20 @@ _TOLERANCE = 2e-6  # for the error of one panel, as a share of the integral from
 _NEAREST = 1e-3  # no integral that ends sooner matters
 
 
+def legendre_matrix(nodes: Array) -> Array:
+    """From values at these nodes in [-1, 1] to the Legendre coefficients of the polynomial through them."""
+    return np.linalg.inv(legendre.legvander(nodes, len(nodes) - 1)).astype(float)
+
+
 def antiderivative_matrix(nodes: Array) -> Array:
     """From values at these nodes in [-1, 1] to the Legendre coefficients of their polynomial's integral from -1."""
-    return legendre.legint(np.linalg.inv(legendre.legvander(nodes, len(nodes) - 1)), lbnd=-1)
+    return legendre.legint(legendre_matrix(nodes), lbnd=-1).astype(float)
 
 
 _ANTIDERIVATIVE = antiderivative_matrix(_NODES)
 _TO_NODES = (legendre.legvander(_NODES, _DEGREE + 1) @ _ANTIDERIVATIVE).T
 _TO_END = _ANTIDERIVATIVE.sum(axis=0)
-_TO_LAST_TERMS = np.linalg.inv(legendre.legvander(_NODES, _DEGREE))[-2:].T
+_TO_LAST_TERMS = legendre_matrix(_NODES)[-2:].T
 
 
 class Panels:

@@ -16,7 +16,7 @@ from numpy.polynomial import legendre
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.constants import PHOTON_DENSITY, SPEED_OF_LIGHT
 from ladder_likelihoods.cosmology.expansion import Cosmology, FormulaGrid
-from ladder_likelihoods.cosmology.quadrature import antiderivative_matrix
+from ladder_likelihoods.cosmology.quadrature import antiderivative_matrix, legendre_matrix
 from ladder_likelihoods.files import shipped
 from ladder_likelihoods.polynomials import monomials_at
 
@@ -52,9 +52,7 @@ _ROOT_A = ((1 + DISTANCE_Z) ** -0.5).tolist()
 _EXPONENTS = np.array([row for row in product(range(8), repeat=4) if np.dot(row, (1, 1, 3, 3)) <= 7], float)
 _EARLY_REDSHIFTS = FormulaGrid(HUBBLE_Z.copy())
 # From the shares at the nodes to each of them, and to the last two terms of their polynomial, over their limits.
-_TO_STRAINS = np.vstack(
-    [np.eye(len(_NODES)) / MOST_EARLY_SHARE, np.linalg.inv(legendre.legvander(_NODES, 11))[-2:] / _MOST_ROUGHNESS]
-)
+_TO_STRAINS = np.vstack([np.eye(len(_NODES)) / MOST_EARLY_SHARE, legendre_matrix(_NODES)[-2:] / _MOST_ROUGHNESS])
 _LOG_SPAN = math.log(_A[11] / _A[7])
 
 

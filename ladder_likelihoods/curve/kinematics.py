@@ -3,7 +3,7 @@
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
+from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG, SPEED_OF_LIGHT
 from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.curve.basis import Basis
 
@@ -28,6 +28,11 @@ def expansion_history(basis: Basis, values: Array, z: Array, Mb: Array, omk: Arr
     q = np.where(np.isfinite(hubble), flat_q + curved_q, np.inf)
     history = {"H": hubble, "q": q, "DM": distances.transverse}
     return history | ({"rate": hubble / H0, "Om": om_diagnostic(z, hubble / H0, q)} if basis.z_min == 0 else {})
+
+
+def volume_distance(z: Array, transverse: Array, hubble: Array) -> Array:
+    """D_V in Mpc, from D_M in Mpc and H in km/s/Mpc."""
+    return np.cbrt(z * transverse**2 * SPEED_OF_LIGHT / hubble)
 
 
 def jerk(q: Array, slope: Array) -> Array:

@@ -10,6 +10,7 @@ from ladder_likelihoods.arrays import Array, Mask, finite_number
 from ladder_likelihoods.constants import LOG_DISTANCE_PER_MAG
 from ladder_likelihoods.cosmology import neutrinos, recombination
 from ladder_likelihoods.cosmology.expansion import Cosmology, ExpansionSolver, transverse_distance
+from ladder_likelihoods.cosmology.formulas import w0wa_early_w
 from ladder_likelihoods.curve import geometry
 from ladder_likelihoods.curve.reconstruction import Reconstruction, load
 from ladder_likelihoods.datasets.bao import read_bao
@@ -136,7 +137,7 @@ def _cosmology(values: Scale, H0: float) -> Cosmology:
 
 def _sound_horizon(cosmology: Cosmology) -> float:
     """r_d in Mpc, as `Background` derives it."""
-    early_w = cosmology.others.get("w", -1) + cosmology.others.get("wa", 0)
+    early_w = w0wa_early_w(**cosmology.numbers(["w", "wa"]))
     if name := "w + wa" if early_w > 0 else recombination.unchecked_parameter(cosmology):
         raise InputError(f"r_d cannot be computed at this {name}. Correct it, or give --rdrag.")
     hubble = _solved(cosmology, recombination.HUBBLE_Z, np.zeros(1))[0]

@@ -13,6 +13,7 @@ from scipy.interpolate import CubicSpline
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.bands import Band, Rates
 from ladder_likelihoods.constants import SPEED_OF_LIGHT
+from ladder_likelihoods.curve.kinematics import volume_distance
 from ladder_likelihoods.plots.axes import BARS, legend_above
 from ladder_likelihoods.plots.marks import mark_problems
 from ladder_likelihoods.plots.style import COLUMN, INK, colour, new_figure, paper_style
@@ -162,7 +163,7 @@ def _planck(z: Array) -> dict[str, Array]:
     ends = np.append(1, 1 + z)
     integrals = ends * special.hyp2f1(1 / 3, 1 / 2, 4 / 3, -_PLANCK_OMEGAM / (1 - _PLANCK_OMEGAM) * ends**3)
     transverse = SPEED_OF_LIGHT / _PLANCK_H0 / np.sqrt(1 - _PLANCK_OMEGAM) * (integrals[1:] - integrals[0])
-    distances = {"DM": transverse, "DV": np.cbrt(z * transverse**2 * SPEED_OF_LIGHT / hubble)}
+    distances = {"DM": transverse, "DV": volume_distance(z, transverse, hubble)}
     rates = {"H": hubble / (1 + z), "q": 1.5 * matter / squared - 1, "j": one}
     return distances | rates | {"Om": _PLANCK_OMEGAM * one, "w": -one, "f_de": one}
 

@@ -40,8 +40,7 @@ class SupernovaProbe:
             projection = np.eye(len(target)) - np.outer(level, level) / level.dot(level)
             root, shifts, target = projection @ root, projection @ shifts, projection @ target
         # The remainder is r = 5 log10[(1+z) D_A / x] + 25 + Mb + slope x, with x = ln(1+z).
-        x = np.log1p(z)
-        unit_remainder = 5 * np.log10((1 + z) / x) + 25
+        x, unit_remainder = np.log1p(z), _unit_remainder(z)
         whitening = np.column_stack([root / LOG_DISTANCE_PER_MAG, shifts])
         return cls(
             z, x, Gaussian(whitening, target - root @ unit_remainder, statistics.floor), to_knots, unit_remainder
@@ -80,10 +79,9 @@ class FineStructure:
         if len(z) > _FINE_POINTS:
             z = np.geomspace(z[0], z[-1], _FINE_POINTS)
         from_knots = statistics.basis.design(z) @ probe.to_knots
-        unit_remainder = 5 * np.log10((1 + z) / np.log1p(z)) + 25
         weight_of_a_row = (statistics.root[:, : statistics.basis.size] ** 2).sum() / statistics.count
         weights = np.sqrt(weight_of_a_row * _linear_design(z, rows_z).sum(axis=0))
-        return cls(z, weights, from_knots, unit_remainder - from_knots @ probe.unit_remainder)
+        return cls(z, weights, from_knots, _unit_remainder(z) - from_knots @ probe.unit_remainder)
 
     def departure(self, at_knots: Array, between: Array) -> Array:
         """In mag, from D_A in Mpc at the probe's redshifts, and at `z`."""
@@ -98,6 +96,11 @@ class FineStructure:
     def design(self, rows_z: Array) -> Array:
         """The matrix that takes the departure to each supernova."""
         return _linear_design(self.z, rows_z)
+
+
+def _unit_remainder(z: Array) -> Array:
+    """The remainder r where D_A is 1 Mpc, with Mb and its slope at 0."""
+    return 5 * np.log10((1 + z) / np.log1p(z)) + 25
 
 
 def _linear_design(nodes: Array, z: Array) -> Array:

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from ladder_likelihoods.arrays import Array, finite_array
 from ladder_likelihoods.bands import Band, Rates
 from ladder_likelihoods.curve.draws import CurveDraws
-from ladder_likelihoods.curve.kinematics import jerk
+from ladder_likelihoods.curve.kinematics import jerk, volume_distance
 from ladder_likelihoods.curve.predictions import format_columns
 from ladder_likelihoods.curve.reconstruction import Reconstruction, as_curve
 from ladder_likelihoods.errors import InputError, require_choice
 from ladder_likelihoods.files import PathLike
-from ladder_likelihoods.results.kinematics import Crossing, Ordinary, dark_energy, first_crossings, volume_distance
+from ladder_likelihoods.results.kinematics import Crossing, Ordinary, dark_energy, first_crossings
 from ladder_likelihoods.text_tables import csv_text, written
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from ladder_likelihoods.adapter.stock import is_boltzmann_code
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.bands import Rates
 from ladder_likelihoods.cosmology import neutrinos
-from ladder_likelihoods.curve.kinematics import jerk, om_diagnostic
+from ladder_likelihoods.curve.kinematics import jerk, om_diagnostic, volume_distance
 from ladder_likelihoods.errors import InputError, Problem, require_choice
 from ladder_likelihoods.results.expansion import (
     GRID,
@@ -25,7 +25,7 @@ from ladder_likelihoods.results.expansion import (
     curve_expansion,
     matter_draws,
 )
-from ladder_likelihoods.results.kinematics import Ordinary, dark_energy, volume_distance
+from ladder_likelihoods.results.kinematics import Ordinary, dark_energy
 from ladder_likelihoods.results.posterior import Posterior
 
 _COSMOLOGY_Z_MAX = 2.5

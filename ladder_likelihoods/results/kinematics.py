@@ -6,7 +6,6 @@ import numpy as np
 
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.bands import Band
-from ladder_likelihoods.constants import SPEED_OF_LIGHT
 
 _NOISE = 2e-3  # in q or w. A smaller departure from 0 or -1 has no sign
 
@@ -43,11 +42,6 @@ def dark_energy(rate: Array, q: Array, ordinary: Ordinary) -> dict[str, Array]:
     density = dark - ordinary.gained
     w = np.where(np.isfinite(rate), (slope / 3 - dark) / density, np.inf)
     return {"w": w, "f_de": density / (1 - ordinary.today)}
-
-
-def volume_distance(z: Array, transverse: Array, hubble: Array) -> Array:
-    """D_V in Mpc, from D_M in Mpc and H in km/s/Mpc."""
-    return np.cbrt(z * transverse**2 * SPEED_OF_LIGHT / hubble)
 
 
 class Crossing(NamedTuple):

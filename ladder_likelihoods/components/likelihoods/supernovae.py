@@ -64,7 +64,7 @@ class Supernovae(GaussianLikelihood):
         self.probe = SupernovaProbe.of(self.subsample.statistics, free_offset=not self.use_abs_mag)
         self.gaussian, self.sources = self.probe.gaussian, (Distances("cosmology", self.probe.z, ANGULAR),)
         self._fine: FineStructure | None = None
-        self._is_doubted = self._has_warned = False
+        self._has_warned = False
         z = self.subsample.curve.trained_z
         self.mpi_info("Using %d rows of %s, from z = %g to %g.", len(z), content.label, z.min(), z.max())
 
@@ -98,25 +98,28 @@ class Supernovae(GaussianLikelihood):
     def flow(self) -> Array:
         """The remainder r at the knots, and then the offsets, at the sampler's current point."""
         params = current_inputs(self.provider)
-        return self._with_offsets(self.probe.remainder(self._dimming(self.sources[0].angular(), params)), params)
+        return self._with_offsets(self.probe.remainder(self._dimming(params)), params)
 
     def logp(self, **params: Any) -> float:
-        distances = self.sources[0].angular()
-        prediction = self._with_offsets(self._dimming(distances, params), params)
-        chi2 = self.gaussian.chi2(prediction)
-        self._is_doubted = False
-        if self._fine is None or chi2 > self.count + _HOPELESS:
-            return -0.5 * chi2
-        departure = self._fine.departure(distances[: len(self.probe.z)], distances[len(self.probe.z) :])
-        if (significance := self._fine.significance(departure)) < _NOTICED:
-            return -0.5 * chi2
-        if isinstance(self._of_rows, Gaussian):
-            return -0.5 * self._of_rows.chi2(np.concatenate((prediction, departure)))
-        self._is_doubted = significance > _DOUBTED
-        if self._is_doubted and not self._has_warned:
+        chi2, is_doubted = self._chi2(params)
+        if is_doubted and not self._has_warned:
             self._has_warned = True
             self.log.warning("Some points have a sharp feature in H(z), which is smoothed over. %s", self._of_rows)
         return -0.5 * chi2
+
+    def _chi2(self, params: Params) -> tuple[float, bool]:
+        """Chi-squared, and whether it has smoothed over a feature that matters, for want of the catalogue."""
+        prediction = self._predict(params)
+        chi2 = self.gaussian.chi2(prediction)
+        if self._fine is None or chi2 > self.count + _HOPELESS:
+            return chi2, False
+        distances, knots = self.sources[0].angular(), len(self.probe.z)
+        departure = self._fine.departure(distances[:knots], distances[knots:])
+        if (significance := self._fine.significance(departure)) < _NOTICED:
+            return chi2, False
+        if isinstance(self._of_rows, Gaussian):
+            return self._of_rows.chi2(np.concatenate((prediction, departure))), False
+        return chi2, significance > _DOUBTED
 
     @cached_property
     def _of_rows(self) -> Gaussian | InputError:
@@ -134,18 +137,18 @@ class Supernovae(GaussianLikelihood):
         return self._fine is not None
 
     def doubt(self) -> Problem | None:
-        self.logp(**self.current_state["params"])  # since Cobaya may have taken that point from its cache
-        if not self._is_doubted:
+        _, is_doubted = self._chi2(self.current_state["params"])
+        if not is_doubted:
             return None
         cause = "The model has a sharp feature in H(z), which the supernovae's chi2 has smoothed over."
         return Problem("needs_catalogue", f"{cause} {self._of_rows} Then run it again.", "a sharp feature was smoothed")
 
     def _predict(self, params: Params) -> Array:
-        return self._with_offsets(self._dimming(self.sources[0].angular(), params), params)
+        return self._with_offsets(self._dimming(params), params)
 
     def _with_offsets(self, values: Array, params: Params) -> Array:
         return np.concatenate((values, [params[name] for name in self._offsets])) if self._offsets else values
 
-    def _dimming(self, distances: Array, params: Params) -> Array:
+    def _dimming(self, params: Params) -> Array:
         tilt = magnitude_tilt(params.get("ddr_epsilon", 0.0), params.get("Mb_slope", 0.0))
-        return self.probe.dimming(distances[: len(self.probe.z)], params.get("Mb", 0.0), tilt)
+        return self.probe.dimming(self.sources[0].angular()[: len(self.probe.z)], params.get("Mb", 0.0), tilt)
