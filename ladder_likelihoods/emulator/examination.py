@@ -10,10 +10,12 @@ from scipy.spatial import KDTree
 from ladder_likelihoods.arrays import Array, Indices, Mask
 from ladder_likelihoods.emulator.boundary import Boundary
 from ladder_likelihoods.emulator.local import Call, LocalEmulator, Patchwork, Region, nearest_region
-from ladder_likelihoods.emulator.verdict import EmulatedPosterior, Verdict, judge_emulator
+from ladder_likelihoods.emulator.verdict import LARGEST, EmulatedPosterior, Verdict, judge_emulator
 
 # These decide what is accepted.
 _NEGLIGIBLE_MODE = 1e-4  # the share of the posterior under which a mode gets no calls
+_STEPS, _STEP = 200, 0.25  # in search of cliffs, and their length as a share of the difference of two samples
+_STEEP, _CLIFF_CALLS = 5, 6  # the fall at a cliff, over the median change; and the most at which the theory is called
 
 # These only tune the cost.
 _EDGE_ROUNDS, _EDGE_CALLS = 40, 4  # in search of an edge: the most rounds, and the calls in each
@@ -131,6 +133,26 @@ def examine(
     approximate = {name: errors for verdict in verdicts for name, errors in (verdict.approximate or {}).items()}
     verdict = worst._replace(log_ratio=float(log_ratio), approximate=approximate or None)
     return Examination(calls, verdict, is_unforeseen)
+
+
+def error_at_cliffs(model: SlowModel, emulator: Patchwork, samples: Samples, rng: np.random.Generator) -> float:
+    """The largest error in chi-squared at a cliff of the emulated posterior that the real one lacks; or else 0.
+
+    An emulator that smooths over a jump is far too low just before it, and so has no samples there to be examined.
+    A cliff is where a short step from a sample makes ln p fall by far more than most such steps change it.
+    """
+    errors = [0.0]
+    for mode in modes_of(emulator, samples):
+        starts, *others = rng.choice(len(mode.points), (3, _STEPS), p=mode.weights / mode.weights.sum())
+        ends = model.wrapped(mode.points[starts] + _STEP * (mode.points[others[0]] - mode.points[others[1]]))
+        emulated = log_p(model, model.rows_with(emulator, ends))
+        falls = log_p(model, mode.rows[starts]) - emulated
+        cliffs = np.flatnonzero(np.isfinite(falls) & (falls > LARGEST + _STEEP * np.median(np.abs(falls))))
+        cliffs = cliffs[:_CLIFF_CALLS]
+        for cliff, call in zip(cliffs, model.call(ends[cliffs]), strict=True):
+            if (rise := float(log_p(model, call.row) - emulated[cliff])) > falls[cliff] / 2:
+                errors.append(2 * rise)
+    return max(errors)
 
 
 def find_edge(

@@ -17,6 +17,7 @@ from ladder_likelihoods.emulator.examination import (
     OutOfCalls,
     Samples,
     SlowModel,
+    error_at_cliffs,
     examine,
     find_edge,
     log_p,
@@ -41,7 +42,7 @@ _FAR_SAMPLES = 8  # of the final test
 _MARGIN = 0.7  # of the tolerance, for a test that stands alone. Its few samples may well miss the largest errors
 _FEWEST_TO_COUNT = TEST_SAMPLES // 2 + 1  # fair samples, for a test to support the next
 _MOST_DOUBT = 0.006  # the share of the posterior that may be on the wrong side of the theory's edge
-_MOST_DOUBT_DERIVED = 0.02  # the same, for the edge past which a derived parameter is not defined
+_MOST_DOUBT_DERIVED = 0.01  # the same, for the edge past which a derived parameter is not defined
 _NEAR_FENCE, _MOST_NEAR_FENCE = 0.85 * FENCE, 1e-3  # in sigma, and the share of the posterior that may lie past it
 _PROMISING = 100.0  # in ln p, by which a call may fall short of the best and still be followed to another mode
 _MOST_CANDIDATES = 6  # of the emulator's far peaks, that are called
@@ -277,11 +278,14 @@ class _Learner:
             test = examine(self._model, emulator, samples, TEST_SAMPLES, _FAR_SAMPLES, self._rng)
             if test.verdict is None:
                 return test, False
+            at_cliffs = error_at_cliffs(self._model, emulator, samples, self._rng)
+            verdict = test.verdict._replace(tails=max(test.verdict.tails, at_cliffs))
+            test = test._replace(verdict=verdict)
             # A jump that few samples cross may be missed by luck.
-            stands_alone = test.verdict.passes(1 if is_last else _MARGIN) and all(one.is_smooth for one in self._tests)
+            stands_alone = verdict.passes(1 if is_last else _MARGIN) and all(one.is_smooth for one in self._tests)
             is_second = before is not None and before.samples >= _FEWEST_TO_COUNT and before.passes()
-            self._tests.append(test.verdict)
-            if not test.verdict.passes() or test.verdict.samples < _FEWEST_TO_COUNT:
+            self._tests.append(verdict)
+            if not verdict.passes() or verdict.samples < _FEWEST_TO_COUNT:
                 return test, False
             if stands_alone or is_second:
                 return test, True

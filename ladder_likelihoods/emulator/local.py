@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Indices, Mask
+from ladder_likelihoods.emulator.aligned import AlignedSurrogate
 from ladder_likelihoods.emulator.boundary import Boundary
 from ladder_likelihoods.emulator.encoding import Transform
 from ladder_likelihoods.emulator.products import ABSENT, NotEmulable
-from ladder_likelihoods.emulator.surrogate import Surrogate, quadratic_hold_out_errors
+from ladder_likelihoods.emulator.surrogate import quadratic_hold_out_errors
 from ladder_likelihoods.moments import about_circular_mean, weighted_covariance, weighted_mean, wrapped_difference
 
 FENCE = 12.0  # in sigma of the region. Past it a surrogate would be guessing.
@@ -88,14 +89,14 @@ class PartlyDefined:
     undefined: Array  # their values at a call where they are not finite
     design: Array
     is_defined: Mask
-    surrogate: Surrogate
+    surrogate: AlignedSurrogate
     boundary: Boundary | None
 
     @classmethod
     def of(cls, design: Array, products: Array, entries: Indices, rng: np.random.Generator) -> "PartlyDefined":
         values, boundary = products[:, entries], None
         is_defined = np.isfinite(values[:, 0])
-        surrogate = _fit(design[is_defined], values[is_defined], np.arange(len(entries)))
+        surrogate = AlignedSurrogate.of(design[is_defined], values[is_defined], np.arange(len(entries)))
         with suppress(NotEmulable):
             boundary = Boundary.of(design, is_defined, rng)
         return cls(entries, values[~is_defined][0], design, is_defined, surrogate, boundary)
@@ -117,7 +118,7 @@ class LocalEmulator:
     """
 
     region: Region
-    surrogate: Surrogate
+    surrogate: AlignedSurrogate
     transform: Transform
     fixed: Indices
     fixed_values: Array
@@ -136,7 +137,7 @@ class LocalEmulator:
 
         smooth = np.where(is_smooth, products, 0)
         transform = _best_transform(design, smooth, quantities)
-        surrogate = _fit(design, transform.forward(smooth), quantities)
+        surrogate = AlignedSurrogate.of(design, transform.forward(smooth), quantities)
 
         others = np.flatnonzero(~(is_smooth | is_fixed))
         patterns = np.unique(is_finite[:, others], axis=1).T
@@ -218,12 +219,6 @@ def _nearby(calls: list[Call], region: Region) -> list[Call]:
     radii = region.radius(np.array([call.point for call in worked]))
     radius_for_a_plane = np.sort(radii)[min(len(region.centre), len(radii) - 1)]
     return [call for call, radius in zip(worked, radii, strict=True) if radius <= max(_NEAR, radius_for_a_plane)]
-
-
-def _fit(design: Array, outputs: Array, quantities: Indices) -> Surrogate:
-    """Each quantity counts alike, whatever its units and however many numbers it has."""
-    tolerances = np.sqrt(np.bincount(quantities, outputs.var(axis=0)))[quantities] + 1e-300
-    return Surrogate.of(design, outputs, tolerances, groups=np.zeros_like(quantities), whitened=True)
 
 
 def _best_transform(design: Array, products: Array, quantities: Indices) -> Transform:

@@ -26,13 +26,13 @@ _NEGLIGIBLE = 1e-4  # a component's spread, in tolerances
 # A weight is the theory's numerical noise if its process leaves this share of the quadratic's hold-out error.
 _NOISE = 0.85
 
-# With few runs for each term of the quadratic, its curvature is penalised, and whitened designs get no processes.
+# With few runs for each term of the quadratic, its curvature is penalised, and no lengths are tried for processes.
 _RUNS_FOR_FREE_CURVATURE, _CURVATURE_PENALTY = 1.2, 0.3
 _RUNS_FOR_PROCESSES = 2
 
 # The hyperparameters that are tried for a whitened design.
-_COMMON_LENGTHS, _LONG_LENGTH = (0.7, 1.2, 2, 3.5, 6), 12  # times the root of the number of coordinates
-_SHORT_LENGTHS = (2, 5)
+_COMMON_LENGTHS = (0.7, 1.2, 2, 3.5, 6)  # times the root of the number of coordinates
+_GUESSED_LENGTHS = (1, 1.5, 2.5)  # times the guess
 _NUGGETS = np.logspace(-6, 1, 8)  # times the kernel's mean eigenvalue
 
 
@@ -63,7 +63,7 @@ class Surrogate:
         tolerances: Array,
         groups: Indices,
         spread: Spread = map,
-        whitened: bool = False,
+        lengths: Array | None = None,
     ) -> "Surrogate":
         """Fit `outputs` at the points of the `design`. Both have a row for each run.
 
@@ -71,8 +71,8 @@ class Surrogate:
         components. Each output has its own quadratic, so that no part of it is lost with the components that are left
         out. Those quadratics are the first rows of the basis.
 
-        Each process maximises its marginal likelihood, as one item of `spread`. If the coordinates are `whitened`,
-        it takes its lengths from a few trials instead, which is far quicker.
+        Each process maximises its marginal likelihood, as one item of `spread`. Given a guess at the `lengths` for
+        a whitened design, it takes its own from a few trials instead, which is far quicker.
         """
         mean, terms, solver = outputs.mean(axis=0), monomials(design, _DEGREE), _quadratic_solver(design)
         changes = np.where(outputs.std(axis=0) > _CONSTANT * np.abs(mean), outputs - mean, 0)
@@ -81,10 +81,10 @@ class Surrogate:
         residuals = (changes - terms @ quadratics) / tolerances
         components = np.vstack([_principal_components(residuals * (groups == group)) for group in np.unique(groups)])
         weights = components @ residuals.T
-        if not whitened:
+        if lengths is None:
             fits = list(spread(partial(_fit_by_likelihood, design, leverage), list(weights)))
-        elif len(design) > _RUNS_FOR_PROCESSES * terms.shape[1]:
-            fits = _fit_by_trials(design, leverage, weights)
+        elif supports_processes(design):
+            fits = _fit_by_trials(design, leverage, weights, lengths)
         else:
             fits = []
 
@@ -92,10 +92,9 @@ class Surrogate:
         # The weight of each quadratic's row is one monomial, with no process.
         rows = [_WeightFit(np.ones(design.shape[1]), term, np.zeros(len(design))) for term in np.eye(len(quadratics))]
         rows += [fits[index] for index in useful]
-        lengths, trend, heights = map(np.array, zip(*rows, strict=True))
         # Single precision halves the time of the largest product, and its error is a 1e-7 part of the spread.
         basis: Any = np.vstack([quadratics, components[useful] * tolerances]).astype(np.float32)
-        return cls(design, mean, basis, lengths, trend, heights)
+        return cls(design, mean, basis, *map(np.array, zip(*rows, strict=True)))
 
     @property
     def processes(self) -> int:
@@ -137,6 +136,21 @@ def quadratic_hold_out_errors(design: Array, outputs: Array) -> Array:
     return np.mean(((changes - hat_matrix @ changes) / (1 + 1e-9 - hat_matrix.diagonal()[:, None])) ** 2, axis=0)
 
 
+def supports_processes(design: Array) -> bool:
+    """Whether there are enough runs to learn more than a quadratic."""
+    return len(design) > _RUNS_FOR_PROCESSES * len(monomial_powers(design.shape[1], _DEGREE))
+
+
+def beyond_quadratics(design: Array) -> Array:
+    """Orthonormal combinations of the runs, one in each column, in which every quadratic vanishes."""
+    return linalg.null_space(monomials(design, _DEGREE).T)
+
+
+def correlations(design: Array, lengths: Array) -> Array:
+    """Of a process with these lengths, between each pair of runs."""
+    return Kernel(_KERNEL, 1.0, tuple(lengths))(design, design)
+
+
 def _quadratic_solver(design: Array) -> Array:
     """The matrix from outputs to their quadratics' coefficients. With too few runs, their curvature is penalised."""
     terms, is_curved = monomials(design, _DEGREE), monomial_powers(design.shape[1], _DEGREE).sum(axis=1) > 1
@@ -159,15 +173,15 @@ def _fit_by_likelihood(design: Array, leverage: Array, weight: Array) -> _Weight
     return _WeightFit(np.array(regression.kernel.lengths), trend, regression.kernel.amplitude**2 * heights)
 
 
-def _fit_by_trials(design: Array, leverage: Array, weights: Array) -> list[_WeightFit | None]:
+def _fit_by_trials(design: Array, leverage: Array, weights: Array, guess: Array) -> list[_WeightFit | None]:
     """As `_fit_by_likelihood`, for each row of `weights`. Each takes the lengths and nugget of least hold-out error."""
-    beyond_quadratics = linalg.null_space(monomials(design, _DEGREE).T)
+    contrasts = beyond_quadratics(design)
     least_errors = _NOISE * np.std(weights / (1 - leverage), axis=1)
     best: dict[int, tuple[Array, Array, Array]] = {}  # the lengths, the process at the design, and the heights
-    for lengths in _trial_lengths(design.shape[1]):
-        kernel = Kernel(_KERNEL, 1.0, tuple(lengths))(design, design)
-        eigenvalues, axes = np.linalg.eigh(beyond_quadratics.T @ kernel @ beyond_quadratics)
-        axes = beyond_quadratics @ axes
+    for lengths in _trial_lengths(guess):
+        kernel = correlations(design, lengths)
+        eigenvalues, axes = np.linalg.eigh(contrasts.T @ kernel @ contrasts)
+        axes = contrasts @ axes
         for nugget in eigenvalues.mean() * _NUGGETS:
             inverse = axes / (eigenvalues.clip(0) + nugget) @ axes.T
             heights = weights @ inverse
@@ -182,8 +196,7 @@ def _fit_by_trials(design: Array, leverage: Array, weights: Array) -> list[_Weig
     return fits
 
 
-def _trial_lengths(dimensions: int) -> Array:
-    """Rows with one length for all coordinates; or with a single short one, as for a poorly measured parameter."""
-    common = np.sqrt(dimensions) * np.outer(_COMMON_LENGTHS, np.ones(dimensions))
-    long = _LONG_LENGTH * np.sqrt(dimensions)
-    return np.vstack([common, *(np.where(np.eye(dimensions), short, long) for short in _SHORT_LENGTHS)])
+def _trial_lengths(guess: Array) -> Array:
+    """Rows in proportion to the guess; and rows with one length for all coordinates, for a weight that it misjudges."""
+    common = np.sqrt(len(guess)) * np.outer(_COMMON_LENGTHS, np.ones(len(guess)))
+    return np.vstack([np.outer(_GUESSED_LENGTHS, guess), common])

@@ -12,7 +12,7 @@ from ladder_likelihoods.moments import mean_and_sigma, weighted_mean
 
 # Errors in chi-squared of this r.m.s. cannot move any mean by more than half as many sigma (Cauchy and Schwarz).
 TOLERANCE = 0.2
-_LARGEST = 1.2  # in chi-squared
+LARGEST = 1.2  # in chi-squared
 _DERIVED = 0.1  # r.m.s. error of a derived parameter, in its sigma
 TEST_SAMPLES = 36
 _MISPLACED = 0.05  # the share of the samples at which a derived parameter may be wrongly defined, or undefined
@@ -34,7 +34,8 @@ class EmulatedPosterior(NamedTuple):
 class Verdict(NamedTuple):
     """The outcome of the test. `rms` and `largest` are of the real chi-squared less the emulated one, at `samples`.
 
-    `tails` is the largest such error far out in the posterior, scaled down where it holds under 1% of the samples.
+    `tails` is the largest such error far out in the posterior, scaled down where it holds under 1% of the samples,
+    or at a cliff that the emulator has made.
     `shifts` are those of each mean, in sigma, if the samples were reweighted to the real theory. `derived` is the worst
     r.m.s. error of a derived parameter, in sigma. `log_ratio` is what the real theory would add to ln Z.
 
@@ -59,7 +60,7 @@ class Verdict(NamedTuple):
     @property
     def is_smooth(self) -> bool:
         """Whether no single error is gross, as one would be at a jump in the theory."""
-        return max(self.largest, self.tails) < _LARGEST
+        return max(self.largest, self.tails) < LARGEST
 
     def __str__(self) -> str:
         name = max(self.shifts, key=lambda name: abs(self.shifts[name]))
@@ -67,7 +68,7 @@ class Verdict(NamedTuple):
             f"At {self.samples} fresh samples, its chi2 is off by {self.rms:.2f} r.m.s., and by {self.largest:.2f} "
             f"at most. That moves no mean by more than {abs(self.shifts[name]):.3f} sigma ({name})."
         )
-        if self.tails >= _LARGEST:
+        if self.tails >= LARGEST:
             text += f" In the tails it is off by {self.tails:.1f}."
         if self.derived >= _DERIVED:
             text += f" A derived parameter is off by {self.derived:.2f} sigma, r.m.s."

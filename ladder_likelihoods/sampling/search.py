@@ -30,7 +30,8 @@ _PATIENCE, _PATIENCE_PER_DIMENSION = 200, 40  # evaluations, likewise
 _GREATER = 1.0  # in ln(mass), by which a peak on a known ridge must top the others for a sweep of its own
 _AT_A_MAXIMUM = 0.1  # in ln p, left to gain
 _LONG_CLIMBS = 2  # times that, at which even fewer climbs will do
-_RUGGED = 4  # times as many of both, once it has seen more than one maximum
+_RUGGED = 4  # times as many of both, once it has seen a rival maximum
+_RIVAL = 100.0  # in ln p, by which such a one may be lower than the best
 _TRIES = (100, 1000, 18_900)  # points of the prior, in search of one where the posterior is not zero
 
 
@@ -46,7 +47,7 @@ class PeakSearch:
     target: Target
     peaks: list[Position] = field(default_factory=list)
     modes: list[Position] = field(default_factory=list)
-    _is_rugged: bool = False  # once a climb has ended at any second maximum, however low
+    _is_rugged: bool = False  # once a climb has ended at a rival maximum, even if that is negligible
 
     def climb_from(self, starts: Array, rng: np.random.Generator) -> None:
         """Add the peak above each start. If that leaves none, climb from the best of some points of the prior."""
@@ -123,7 +124,7 @@ class PeakSearch:
         near = end if is_too_low else approach(target, end, partial(_is_near, peaks=self.peaks))
         if not (is_too_low or self._is_apart(near)):
             return None
-        self._is_rugged |= near.gain < _AT_A_MAXIMUM
+        self._is_rugged = self._is_rugged or self._is_rival(near)
         return near if log_mass(near) > least and not is_too_low else None
 
     def _add(self, peak: Position) -> bool:
@@ -135,13 +136,24 @@ class PeakSearch:
         self.modes[:] = [each for each in self.modes if log_mass(each) > least]
         if log_mass(peak) <= least:
             return False
-        nearest = min(self.peaks, key=lambda other: _distance(other.point, peak), default=None)
-        is_mode = not (self.modes and nearest and _are_joined(self.target, peak, nearest))
+        is_mode = not (self.modes and self._is_on_known_ridge(peak))
         if is_mode or len(self.peaks) < MOST_MODES:
             self.peaks.append(peak)
         if is_mode:
             self.modes.append(peak)
         return is_mode
+
+    def _is_rival(self, end: Position) -> bool:
+        """Whether a climb has ended at a separate maximum, which fits the data about as the known peaks do.
+
+        Climbs also stall on the ridge of a known peak, and in far corners of the prior. Neither hints at more modes.
+        """
+        is_high = end.value > max(peak.value for peak in self.peaks) - _RIVAL
+        return end.gain < _AT_A_MAXIMUM and is_high and not self._is_on_known_ridge(end)
+
+    def _is_on_known_ridge(self, at: Position) -> bool:
+        """Whether a path with no barrier leads to the nearest peak."""
+        return _are_joined(self.target, min(self.peaks, key=partial(_distance, at.point)), at)
 
     def _is_apart(self, at: Position) -> bool:
         """Whether a valley lies on the straight line to each known peak."""
