@@ -4,6 +4,7 @@ Those are seldom the parameters themselves. The wiggles of P(k), for one, move w
 of several. A process needs a short length in that direction alone, and would need many more calls to have it in all.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,31 +18,39 @@ from ladder_likelihoods.emulator.surrogate import Surrogate, beyond_quadratics, 
 _SHORTEST = 0.75
 
 # These only tune the cost.
-_FIRST_LENGTH, _LONGEST = 2.0, 100.0  # the first is times the root of the number of coordinates
+_FIRST_LENGTHS = np.array([2.0, 0.8])  # times the root of the number of coordinates
+_LONGEST = 100.0
 _FIRST_NUGGET, _NUGGETS = 1e-3, (1e-9, 1.0)  # as shares of the process's variance
 _MOST_STEPS = 40
 _MOST_RUNS = 250  # beyond those that a quadratic takes up. The cost grows as their cube
 
 
 class AlignedSurrogate(NamedTuple):
-    """A `surrogate` in coordinates that are turned to these orthonormal `axes`, one in each column."""
+    """A `surrogate` in coordinates that are turned to these orthonormal `axes`, one in each column.
+
+    Along each, what is beyond a quadratic changes over one of the `lengths`.
+    """
 
     axes: Array
+    lengths: Array
     surrogate: Surrogate
 
     @classmethod
     def of(cls, design: Array, outputs: Array, quantities: Indices) -> "AlignedSurrogate":
-        """Fit `outputs` at the points of a whitened `design`. Both have a row for each run.
-
-        Each of the `quantities` counts alike, whatever its units and however many numbers it has.
-        """
-        tolerances = np.sqrt(np.bincount(quantities, outputs.var(axis=0)))[quantities] + 1e-300
+        """Fit `outputs` at the points of a whitened `design`. Both have a row for each run."""
+        tolerances = tolerances_of(outputs, quantities)
         axes, lengths = principal_lengths(design, (outputs - outputs[0]) / tolerances)
-        return cls(axes, Surrogate.of(design @ axes, outputs, tolerances, np.zeros_like(quantities), lengths=lengths))
+        surrogate = Surrogate.of(design @ axes, outputs, tolerances, np.zeros_like(quantities), lengths=lengths)
+        return cls(axes, lengths, surrogate)
 
     def __call__(self, coordinates: Array) -> Array:
         """The outputs at one point, as a new array."""
         return self.surrogate(coordinates @ self.axes)
+
+
+def tolerances_of(outputs: Array, quantities: Indices) -> Array:
+    """Units for the outputs in which each of the `quantities` counts alike, however many numbers it has."""
+    return np.sqrt(np.bincount(quantities, outputs.var(axis=0)))[quantities] + 1e-300
 
 
 def principal_lengths(design: Array, outputs: Array) -> tuple[Array, Array]:
@@ -50,8 +59,8 @@ def principal_lengths(design: Array, outputs: Array) -> tuple[Array, Array]:
     They maximise its marginal likelihood. With too few runs, nothing left to explain, or a jump, all lengths are equal.
     """
     size = design.shape[1]
-    first_length = _FIRST_LENGTH * np.sqrt(size)
-    isotropic = np.eye(size), np.full(size, first_length)
+    first_lengths = _FIRST_LENGTHS * np.sqrt(size)
+    isotropic = np.eye(size), np.full(size, first_lengths[0])
     if not supports_processes(design):
         return isotropic
     latest = slice(-_MOST_RUNS - (size + 1) * (size + 2) // 2, None)
@@ -59,15 +68,18 @@ def principal_lengths(design: Array, outputs: Array) -> tuple[Array, Array]:
     residuals = contrasts.T @ outputs[latest]
     if not residuals.any():
         return isotropic
-    best = optimize.minimize(
+    climb = partial(
+        optimize.minimize,
         _misfit_and_slopes,
-        np.append(np.eye(size) / first_length, np.log(_FIRST_NUGGET)),
         args=(design[latest], contrasts, residuals @ residuals.T),
         jac=True,
         method="L-BFGS-B",
         bounds=[(None, None)] * size**2 + [tuple(np.log(_NUGGETS))],
         options={"maxiter": _MOST_STEPS},
     )
+    # From a long length alone, it may settle for taking wiggles as noise.
+    starts = [np.append(np.eye(size) / length, np.log(_FIRST_NUGGET)) for length in first_lengths]
+    best = min(map(climb, starts), key=lambda found: found.fun)
     axes, inverse_lengths, _ = np.linalg.svd(best.x[:-1].reshape(size, size))
     lengths = 1 / np.maximum(inverse_lengths, 1 / _LONGEST)
     return (axes, lengths) if lengths.min() > _SHORTEST else isotropic

@@ -11,6 +11,7 @@ from ladder_likelihoods.arrays import Array, Indices, Mask
 from ladder_likelihoods.emulator.boundary import Boundary
 from ladder_likelihoods.emulator.local import Call, LocalEmulator, Patchwork, Region, nearest_region
 from ladder_likelihoods.emulator.verdict import LARGEST, EmulatedPosterior, Verdict, judge_emulator
+from ladder_likelihoods.moments import wrapped_difference
 
 # These decide what is accepted.
 _NEGLIGIBLE_MODE = 1e-4  # the share of the posterior under which a mode gets no calls
@@ -19,6 +20,7 @@ _STEEP, _CLIFF_CALLS = 5, 6  # the fall at a cliff, over the median change; and 
 
 # These only tune the cost.
 _EDGE_ROUNDS, _EDGE_CALLS = 40, 4  # in search of an edge: the most rounds, and the calls in each
+_CANDIDATES, _STRETCH = 4000, 2.0  # for calls about some samples; and the most times as far out as those
 
 
 class OutOfCalls(Exception):
@@ -36,6 +38,8 @@ class Samples(Protocol):
     def rows(self) -> Array: ...
     @property
     def failure(self) -> str: ...
+    @property
+    def is_from_chains(self) -> bool: ...
 
 
 class SlowModel(Protocol):
@@ -135,6 +139,17 @@ def examine(
     return Examination(calls, verdict, is_unforeseen)
 
 
+def surround(model: SlowModel, emulator: Patchwork, samples: Samples, count: int, rng: np.random.Generator) -> None:
+    """Call the theory at `count` points about each mode, spread out beyond its samples as far as the priors allow."""
+    for mode in modes_of(emulator, samples):
+        region, points = mode.patch.region, rng.choice(mode.points, _CANDIDATES)
+        offsets = wrapped_difference(points[:, region.slow] - region.centre, region.periods)
+        points[:, region.slow] += offsets * rng.uniform(0, _STRETCH - 1, (len(points), 1))
+        points = np.array(list(filter(model.allows, model.wrapped(points))))
+        gaps = _gaps(model.calls, points, mode.patch.in_lengths)
+        model.call(points[_farthest(mode.patch.in_lengths(points), gaps, count)])
+
+
 def error_at_cliffs(model: SlowModel, emulator: Patchwork, samples: Samples, rng: np.random.Generator) -> float:
     """The largest error in chi-squared at a cliff of the emulated posterior that the real one lacks; or else 0.
 
@@ -212,8 +227,8 @@ def _choose(mode: Mode, calls: list[Call], fair: int, far: int, rng: np.random.G
     The far ones are needed since errors that hide a tail would spoil no fair sample.
     """
     region, chances = mode.patch.region, mode.weights / mode.weights.sum()
-    points, called = region.coordinates(mode.points), region.coordinates(np.array([call.point for call in calls]))
-    gaps = KDTree(called).query(points)[0]  # each sample's distance from the nearest call
+    points = region.coordinates(mode.points)
+    gaps = _gaps(calls, mode.points, region.coordinates)
     # A sample that has been called is no test, since the emulator may have been fitted to it.
     if np.count_nonzero(gaps) >= fair:
         chances = np.where(gaps > 0, chances, 0) / chances[gaps > 0].sum()
@@ -222,10 +237,21 @@ def _choose(mode: Mode, calls: list[Call], fair: int, far: int, rng: np.random.G
     gaps[mode.patch.votes(mode.points) < 0.5] = 0  # where the theory is expected to fail
     for point in points[chosen]:
         gaps = np.minimum(gaps, np.linalg.norm(points - point, axis=1))
-    for _ in range(far):
+    return np.array(chosen + _farthest(points, gaps, far))
+
+
+def _gaps(calls: list[Call], points: Array, coordinates: Callable[[Array], Array]) -> Array:
+    """The distance from each point to the nearest call, in these coordinates."""
+    return KDTree(coordinates(np.array([call.point for call in calls]))).query(coordinates(points))[0]
+
+
+def _farthest(points: Array, gaps: Array, count: int) -> list[int]:
+    """So many of the points, each in turn the farthest from the calls, whose `gaps` are given, and from the others."""
+    chosen = []
+    for _ in range(count):
         chosen.append(int(gaps.argmax()))
         gaps = np.minimum(gaps, np.linalg.norm(points - points[chosen[-1]], axis=1))
-    return np.array(chosen)
+    return chosen
 
 
 def _posterior_shares(calls: list[Call], mode: Mode, called: Indices) -> Array:

@@ -9,15 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Indices, Mask
-from ladder_likelihoods.emulator.aligned import AlignedSurrogate
+from ladder_likelihoods.emulator.aligned import AlignedSurrogate, tolerances_of
 from ladder_likelihoods.emulator.boundary import Boundary
 from ladder_likelihoods.emulator.encoding import Transform
 from ladder_likelihoods.emulator.products import ABSENT, NotEmulable
-from ladder_likelihoods.emulator.surrogate import quadratic_hold_out_errors
+from ladder_likelihoods.emulator.surrogate import quadratic_hold_out_errors, supports_processes
 from ladder_likelihoods.moments import about_circular_mean, weighted_covariance, weighted_mean, wrapped_difference
 
 FENCE = 12.0  # in sigma of the region. Past it a surrogate would be guessing.
 _NEAR = 8.0  # in the same, for the calls that are fitted
+_LEAST_RATIO = 1e-3  # of a parameter to its centre, under which its logarithm is not followed
 _JITTER = 1e-10  # as a share of each variance. It keeps a thin region's covariance positive definite.
 
 
@@ -34,12 +35,14 @@ class Region:
     """The mean and covariance, in one mode, of the `slow` parameters, which are those that the theory depends on.
 
     `periods` has one entry for each of those, which is 0 unless it is periodic. Distances go the short way round.
+    Those at the places in `logarithmic` are measured by their logarithms.
     """
 
     slow: Mask
     periods: Array
     centre: Array
     covariance: Array
+    logarithmic: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, slow: Mask, periods: Array, points: Array, weights: Array) -> "Region":
@@ -57,7 +60,11 @@ class Region:
 
     def coordinates(self, points: Array) -> Array:
         """From rows of all the sampled parameters to rows of the slow ones, centred and whitened."""
-        return wrapped_difference(points[:, self.slow] - self.centre, self.periods) @ self._whitening.T
+        offsets = wrapped_difference(points[:, self.slow] - self.centre, self.periods)
+        if places := list(self.logarithmic):
+            centre = self.centre[places]
+            offsets[:, places] = centre * np.log(np.maximum(1 + offsets[:, places] / centre, _LEAST_RATIO))
+        return offsets @ self._whitening.T
 
     def radius(self, points: Array) -> Array:
         """Each point's Mahalanobis distance from the centre, in sigma."""
@@ -115,9 +122,11 @@ class LocalEmulator:
 
     The `fixed` entries are not fitted, and are given their `fixed_values` bit for bit. They are those that every call
     gave alike, such as a grid that a likelihood searches, and those past the end of the shortest call's array.
+    The surrogate takes the coordinates of `inputs`, which is the region or that with logarithms.
     """
 
     region: Region
+    inputs: Region
     surrogate: AlignedSurrogate
     transform: Transform
     fixed: Indices
@@ -129,7 +138,8 @@ class LocalEmulator:
     def of(cls, calls: list[Call], region: Region, quantities: Indices, rng: np.random.Generator) -> "LocalEmulator":
         """Fit the calls near the `region`. `quantities` is that of the products' `Layout`."""
         near = _nearby(calls, region)
-        design = region.coordinates(np.array([call.point for call in near]))
+        points = np.array([call.point for call in near])
+        design = region.coordinates(points)
         products = with_common_lengths(np.array([call.products for call in near]))
         is_finite = np.isfinite(products)
         is_fixed = (products == products[0]).all(axis=0) | ~is_finite.any(axis=0)
@@ -137,23 +147,28 @@ class LocalEmulator:
 
         smooth = np.where(is_smooth, products, 0)
         transform = _best_transform(design, smooth, quantities)
-        surrogate = AlignedSurrogate.of(design, transform.forward(smooth), quantities)
+        outputs = transform.forward(smooth)
+        inputs = _with_best_logarithms(region, points, (outputs - outputs[0]) / tolerances_of(outputs, quantities))
+        surrogate = AlignedSurrogate.of(inputs.coordinates(points), outputs, quantities)
 
         others = np.flatnonzero(~(is_smooth | is_fixed))
         patterns = np.unique(is_finite[:, others], axis=1).T
         groups = (others[(pattern == is_finite[:, others].T).all(axis=1)] for pattern in patterns)
         partly_defined = tuple(PartlyDefined.of(design, products, entries, rng) for entries in groups)
         fixed, boundary = np.flatnonzero(is_fixed), boundary_of(calls, region, rng)
-        return cls(region, surrogate, transform, fixed, products[0, fixed], partly_defined, boundary)
+        return cls(region, inputs, surrogate, transform, fixed, products[0, fixed], partly_defined, boundary)
 
     def __call__(self, point: Array) -> Array:
         """The vector of products at one point of all the sampled parameters."""
-        coordinates = self.region.coordinates(point[None])[0]
-        products = self.transform.invert(self.surrogate(coordinates))
+        products = self.transform.invert(self.surrogate(self.inputs.coordinates(point[None])[0]))
         products[self.fixed] = self.fixed_values
         for part in self.partly_defined:
-            products[part.entries] = part(coordinates)
+            products[part.entries] = part(self.region.coordinates(point[None])[0])
         return products
+
+    def in_lengths(self, points: Array) -> Array:
+        """Coordinates for these points in which the products are equally hard to predict in every direction."""
+        return self.inputs.coordinates(points) @ self.surrogate.axes / self.surrogate.lengths
 
     def votes(self, points: Array) -> Array:
         """How sure it is, from 0 to 1, that the theory works at each point."""
@@ -219,6 +234,23 @@ def _nearby(calls: list[Call], region: Region) -> list[Call]:
     radii = region.radius(np.array([call.point for call in worked]))
     radius_for_a_plane = np.sort(radii)[min(len(region.centre), len(radii) - 1)]
     return [call for call, radius in zip(worked, radii, strict=True) if radius <= max(_NEAR, radius_for_a_plane)]
+
+
+def _with_best_logarithms(region: Region, points: Array, outputs: Array) -> Region:
+    """The region, with the logarithms of its positive parameters if a quadratic in those predicts the outputs better.
+
+    Theories are often near to power laws, which matters if the posterior is wide.
+    """
+    if not supports_processes(region.coordinates(points)):
+        return region
+    compressed = np.linalg.qr(outputs.T, mode="r").T  # the same sums of squares, in a column for each call at most
+
+    def error(inputs: Region) -> float:
+        return float(quadratic_hold_out_errors(inputs.coordinates(points), compressed).sum())
+
+    is_positive = (points[:, region.slow] > 0).all(axis=0) & (region.centre > 0) & (region.periods == 0)
+    logged = replace(region, logarithmic=tuple(np.flatnonzero(is_positive).tolist()))
+    return min(region, logged, key=error)
 
 
 def _best_transform(design: Array, products: Array, quantities: Indices) -> Transform:

@@ -59,6 +59,10 @@ class Solution(NamedTuple):
     def failure(self) -> str:
         return self.findings.failure
 
+    @property
+    def is_from_chains(self) -> bool:
+        return self.outcome.draws.walkers is not None
+
 
 def solve(
     model: ModelView,

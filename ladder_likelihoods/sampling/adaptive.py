@@ -86,7 +86,7 @@ def sample_posterior(
 
     Args:
         starts: Rows of coordinates from which to climb.
-        report: Is told the effective sample size so far, after each round.
+        report: Is told how much of the goal is reached, in effective samples, after each round.
         is_rough: Seek no other modes, make no tests, and do with fewer samples if the goal would be costly.
         earlier: That of a similar target, to start from. Its adaptation is used up.
     """
@@ -99,7 +99,7 @@ def sample_posterior(
             rough = _rough_estimate(target, adaptation, goal, sampling)
             return Outcome(rough.draws, rough.evidence, None if rough.is_settled else Failure.NOT_MIXED, adaptation)
         for latest in _estimates(target, adaptation, goal, sampling):
-            report(min(latest.draws.effective, goal))
+            report(goal * min(latest.draws.effective / max(goal, latest.least_goal), 1))
             failure = _reason_to_give_up(target, adaptation, latest, goal)
             if failure or latest.is_settled:
                 return Outcome(latest.draws, latest.evidence, failure, adaptation)
@@ -134,7 +134,7 @@ def _rough_estimate(target: Target, adaptation: Adaptation, goal: float, rng: np
 
 
 def _reason_to_give_up(target: Target, adaptation: Adaptation, latest: Estimate, goal: float) -> Failure | None:
-    goal = max(goal, _LEAST_GOAL)
+    goal = max(goal, latest.least_goal, _LEAST_GOAL)
     if adaptation.modes >= MOST_MODES:
         return Failure.MANY_MODES
     if latest.is_settled:

@@ -5,7 +5,7 @@ two ensembles of walkers. Each one's proposal is fitted to the other, since a fi
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 from itertools import chain
 
@@ -21,6 +21,8 @@ from ladder_likelihoods.sampling.regression import fit_bent_gaussian, fit_gaussi
 from ladder_likelihoods.sampling.replicas import Estimate, agree, pooled
 from ladder_likelihoods.sampling.scouts import MOST_DIMENSIONS_SCOUTED, Scouts
 from ladder_likelihoods.sampling.target import Evaluated, Target
+from ladder_likelihoods.sampling.umbrella import LEAST_GOAL_IN_TAILS, Umbrella
+from ladder_likelihoods.sampling.walkers import Tilt
 
 # These decide what is accepted.
 _BURN_IN, _FEWEST_BURNT = 0.3, 2  # the share of the steps, and the windows
@@ -53,7 +55,7 @@ class MarkovSampler:
     def __init__(self, proposal: Proposal, modes: TransportedMixture, draws: Draws, rng: np.random.Generator):
         """It goes on from importance sampling's last `proposal` and `draws`. `modes` covers each peak."""
         self._modes, self._steps, self._steps_at_refit = modes, 0, 0
-        self._is_spread = False
+        self._is_spread, self._umbrella = False, Umbrella.closed(draws.at.points.shape[1])
         self._scouts: Scouts | None = None
         self._ensembles = [
             WalkerEnsemble(_first_walkers(draws, stream), _names(place, _FEW_WALKERS), proposal, stream)
@@ -70,7 +72,6 @@ class MarkovSampler:
         A few walkers start from the first of the `suspects`. The others go on from any earlier, similar target.
         """
         count = _MANY_WALKERS if goal >= _LARGE_GOAL else _FEW_WALKERS
-        goal = _MARGIN * max(goal, 2 * count * _SAMPLES_PER_WALKER)
         self._place_walkers(target, suspects)
         if not self._is_spread:
             self._spread_out(target)
@@ -78,33 +79,55 @@ class MarkovSampler:
             self._send_scouts(target, suspects)
         for place, ensemble in enumerate(self._ensembles):
             ensemble.at, ensemble.names = ensemble.at.take(np.arange(count) % _FEW_WALKERS), _names(place, count)
-        lengths, rows = [_FIRST_STEPS], max(_ROWS_PER_SAMPLE * goal, _FEWEST_ROWS)
-        rarity = 1.0
-        while True:
-            self._add_windows(target, lengths[-1], rarity * rows)
-            burnt = max(_FEWEST_BURNT, int(np.searchsorted(np.cumsum(lengths), _BURN_IN * sum(lengths), side="right")))
-            used = max(len(lengths) - burnt, 1)
-            kept = [each.windows[-used:] for each in self._ensembles]
-            replicas = [Estimate(Draws.joined(windows)) for windows in kept]
-            yield (estimate := pooled(replicas))
-            is_whole = self._scouts is None or self._scouts.are_followed_by(estimate.draws)
-            if estimate.draws.effective >= goal and is_whole and agree(*replicas) and _is_steady(kept):
-                replicas = [_with_evidence(target, *each, used) for each in zip(replicas, self._ensembles, strict=True)]
-                if agree(*replicas):
-                    yield pooled(replicas, is_settled=True)
-                    return
-            rarity = _rarity(estimate.draws)
-            missing, longest = sum(lengths[-used:]) * (goal / estimate.draws.effective - 1), _GROWTH * max(lengths)
-            lengths.append(
-                round(np.clip(missing, _SHORTEST_WINDOW * sum(lengths), longest) if missing > 0 else longest)
-            )
+        goal = max(goal, 2 * count * _SAMPLES_PER_WALKER)
+        while not (last := (yield from self._under_umbrella(target, goal))).is_settled:
+            # The walkers need a new burn-in, and their proposals new fits.
+            self._umbrella = self._umbrella.widened(last.draws)
+            self._steps = self._steps_at_refit = _FIRST_STEPS
 
     def rough_estimate(self, target: Target) -> Estimate:
-        """One more short window, with no test. It counts as settled unless it is the first."""
+        """One more short window, with no test. It counts as settled unless it is the first.
+
+        The walkers spread out before the second, since only then is the target known to have lasted.
+        """
         self._place_walkers(target, None)
-        self._add_windows(target, _FIRST_STEPS, _FEWEST_ROWS)
-        is_settled = len(self._ensembles[0].windows) > 1
+        is_settled = bool(self._ensembles[0].windows)
+        if is_settled and not self._is_spread:
+            self._spread_out(target)
+        self._add_windows(target, _FIRST_STEPS, _FEWEST_ROWS, self._umbrella)
         return pooled([Estimate(each.windows[-1]) for each in self._ensembles], is_settled)
+
+    def _under_umbrella(self, target: Target, goal: float) -> Generator[Estimate, None, Estimate]:
+        """Estimates from new windows. Returns the last, which is settled, or else shows that a wider umbrella pays."""
+        least_goal = LEAST_GOAL_IN_TAILS if self._umbrella.covered.any() else 0
+        goal = _MARGIN * max(goal, least_goal)
+        lengths, rows, rarity = [_FIRST_STEPS], max(_ROWS_PER_SAMPLE * goal, _FEWEST_ROWS), 1.0
+        while True:
+            self._add_windows(target, lengths[-1], rarity * rows, self._umbrella)
+            used = _windows_after_burn_in(lengths)
+            estimate = self._estimate(target, used, goal)._replace(least_goal=least_goal)
+            yield estimate
+            if estimate.is_settled or self._needs_wider_umbrella(estimate.draws, goal):
+                return estimate
+            rarity = _rarity(estimate.draws)
+            lengths.append(_next_length(lengths, used, goal / estimate.draws.effective))
+
+    def _estimate(self, target: Target, windows: int, goal: float) -> Estimate:
+        """From each ensemble's last few `windows`. It has ln Z only if it passes every test, and so is settled."""
+        kept = [each.windows[-windows:] for each in self._ensembles]
+        replicas = [Estimate(Draws.joined(own)) for own in kept]
+        estimate = pooled(replicas)
+        draws = estimate.draws
+        is_complete = draws.effective >= goal and not self._needs_wider_umbrella(draws, goal)
+        is_whole = is_complete and (self._scouts is None or self._scouts.are_followed_by(draws))
+        if not (is_whole and agree(*replicas) and _is_steady(kept)):
+            return estimate
+        replicas = [_with_evidence(target, *each, windows) for each in zip(replicas, self._ensembles, strict=True)]
+        return pooled(replicas, is_settled=True) if agree(*replicas) else estimate
+
+    def _needs_wider_umbrella(self, draws: Draws, goal: float) -> bool:
+        """Whether the samples show a new long tail, and are so far from enough that a new start would be quicker."""
+        return draws.effective < max(goal, LEAST_GOAL_IN_TAILS) / 2 and not self._umbrella.covers(draws)
 
     def _place_walkers(self, target: Target, suspects: Evaluated | None) -> None:
         """Give each ensemble its few first walkers, where this target allows them."""
@@ -139,11 +162,11 @@ class MarkovSampler:
             ensemble.windows.clear()
         self._steps = self._steps_at_refit = 0
         for power in _POWERS:
-            self._add_windows(target, _FIRST_STEPS, _FEWEST_ROWS, power)
+            self._add_windows(target, _FIRST_STEPS, _FEWEST_ROWS, partial(_tempering, power))
         self._is_spread, self._steps_at_refit = True, 0
 
-    def _add_windows(self, target: Target, steps: int, most_rows: float, power: float = 1.0) -> None:
-        """So many more steps of each ensemble, with the likelihood to this `power`. Any refit comes first."""
+    def _add_windows(self, target: Target, steps: int, most_rows: float, tilt: Tilt) -> None:
+        """So many more steps of each ensemble, over the tilted posterior. Any refit comes first."""
         is_due = self._steps > _REFIT * self._steps_at_refit
         if is_due:
             self._steps_at_refit = self._steps
@@ -154,7 +177,7 @@ class MarkovSampler:
         for ensemble, other in zip(self._ensembles, self._ensembles[::-1], strict=True):
             if is_due:
                 ensemble.proposal = self._refitted(target, ensemble, other, regressions)
-            ensemble.walk(target, partial(_tempering, power), steps, most_rows)
+            ensemble.walk(target, tilt, steps, most_rows)
 
     def _regressions(self, target: Target) -> list[TransportedMixture]:
         """Fits to the values of ln p. They hardly depend on where the walkers were, so both ensembles share them."""
@@ -198,6 +221,18 @@ def _led_by(suspects: Evaluated | None, place: int, walkers: Evaluated) -> Evalu
     return walkers.take(np.resize(np.flatnonzero(walkers.log_densities > -np.inf), _FEW_WALKERS))
 
 
+def _windows_after_burn_in(lengths: list[int]) -> int:
+    """How many of the last windows count, out of those with these numbers of steps. The very last always does."""
+    burnt = int(np.searchsorted(np.cumsum(lengths), _BURN_IN * sum(lengths), side="right"))
+    return max(len(lengths) - max(burnt, _FEWEST_BURNT), 1)
+
+
+def _next_length(lengths: list[int], used: int, factor: float) -> int:
+    """The steps of the next window, if the last few that are `used` must grow by this factor to reach the goal."""
+    missing, longest = sum(lengths[-used:]) * (factor - 1), _GROWTH * max(lengths)
+    return round(np.clip(missing, _SHORTEST_WINDOW * sum(lengths), longest) if missing > 0 else longest)
+
+
 def _later_half(ensemble: WalkerEnsemble) -> list[Draws]:
     return ensemble.windows[len(ensemble.windows) // 2 :]
 
@@ -232,7 +267,7 @@ def _rarity(draws: Draws) -> float:
 
     So many times more rows must be kept, or their thinning would cap the effective sample size.
     """
-    return float(np.clip(len(draws) / Draws(draws.at, np.zeros(len(draws))).effective, 1, _MOST_RARITY))
+    return float(np.clip(len(draws) / Draws(draws.at, draws.log_weights).effective, 1, _MOST_RARITY))
 
 
 def _is_steady(kept: list[list[Draws]]) -> bool:

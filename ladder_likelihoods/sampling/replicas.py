@@ -14,11 +14,15 @@ _AGREEMENT = 4.0  # sigma of the Monte Carlo error, for the worst of all the num
 
 
 class Estimate(NamedTuple):
-    """Samples of a posterior, and its ln Z if that is known. It `is_settled` once it has passed every test."""
+    """Samples of a posterior, and its ln Z if that is known. It `is_settled` once it has passed every test.
+
+    The posterior has shown that it needs `least_goal` effective samples, however few were asked for.
+    """
 
     draws: Draws
     evidence: Evidence = UNKNOWN
     is_settled: bool = False
+    least_goal: float = 0.0
 
 
 def agree(one: Estimate, other: Estimate) -> bool:
