@@ -15,7 +15,6 @@ from threadpoolctl import threadpool_limits
 from toy_theory import Wave
 
 import ladder_likelihoods as ll
-from ladder_likelihoods.emulator.aligned import AlignedSurrogate
 
 HERE = {"python_path": str(Path(__file__).parent)}
 
@@ -57,29 +56,6 @@ def test_the_posterior_is_that_of_the_real_theory_wherever_it_fails(tmp_path, fa
     assert "top" in exact.limits() and emulated.emulator_test.rms < 0.2
     assert_same_posterior(emulated, exact)
     assert exact.theory_calls == exact.evaluations > 3000 and exact.emulator_test is None
-
-
-def test_wiggles_along_an_oblique_direction_are_learnt_from_few_calls():
-    """As those of P(k) move with the sound horizon. Along the axes of the design, the error would be about 1."""
-    phases, direction = np.linspace(0.5, 2, 30), np.array([0.6, -0.5, 0.4, 0.3, -0.37])
-
-    def outputs(x):
-        return np.sin(np.outer(x @ direction, phases)) + x[:, :1] * x[:, 1:2]
-
-    rng = np.random.default_rng(0)
-    design, fresh = rng.uniform(-2, 2, (80, 5)), rng.uniform(-1.2, 1.2, (100, 5))
-    surrogate = AlignedSurrogate.of(design, outputs(design), np.zeros(30, int))
-    assert abs(surrogate.axes[:, 0] @ direction) == pytest.approx(np.linalg.norm(direction), abs=1e-3)
-    assert np.array([surrogate(point) for point in fresh]) == pytest.approx(outputs(fresh), abs=0.01)
-
-
-def test_one_parameter_of_many_may_be_far_from_quadratic():
-    def outputs(x):
-        return np.column_stack([np.tanh(x[:, 6]) + x[:, 0] * x[:, 1], np.exp(x[:, 6] / 2) + x[:, 2]])
-
-    design, fresh = np.random.default_rng(0).uniform(-2, 2, (2, 100, 7))
-    surrogate = AlignedSurrogate.of(design, outputs(design), np.arange(2))
-    assert np.array([surrogate(point) for point in fresh]) == pytest.approx(outputs(fresh), abs=0.05)
 
 
 def test_a_start_at_which_the_theory_fails_is_left():

@@ -9,6 +9,8 @@ from ladder_likelihoods.sampling.adaptive import Failure, sample_posterior
 from ladder_likelihoods.sampling.draws import Draws
 from ladder_likelihoods.sampling.evidence import Evidence
 from ladder_likelihoods.sampling.fitting import fit_posterior
+from ladder_likelihoods.sampling.laplace import laplace_fit
+from ladder_likelihoods.sampling.markov import MarkovSampler
 from ladder_likelihoods.sampling.mixture import Move
 from ladder_likelihoods.sampling.proposal import Proposal
 from ladder_likelihoods.sampling.regression import fit_bent_gaussian
@@ -112,6 +114,39 @@ def test_scouts_find_a_tail_that_the_samples_have_missed_and_their_fits_cover_it
         assert scouts.are_followed_by(Draws(Evaluated.joined([bulk, tail.take(slice(400))]), np.zeros(2400)))
         for cover in scouts.covers(bulk.points, 500):
             assert np.median(cover.log_density(tail.points) - narrow.log_density(tail.points)) > 2
+
+
+def test_chains_are_drawn_into_a_long_tail_and_give_it_its_true_weight():
+    """One sample in 25 has a first parameter from a wide Gaussian far below the rest, as DES's alignment does."""
+    rng, shares, tail = np.random.default_rng(0), np.array([0.96, 0.04]), stats.norm(-3, 1.2)
+    bulk = stats.norm(0, 0.5)
+
+    def log_density(p):
+        return np.log(shares @ [bulk.pdf(p[:, 0]), tail.pdf(p[:, 0])]) + log_normal(p[:, 1:], 0, 1)
+
+    search = PeakSearch(target := box(log_density, 3))
+    search.climb_from(np.zeros((1, 3)), rng)
+    proposal = Proposal.of(modes := laplace_fit(target, search.peaks))
+    at = target.at(proposal.draw(400, rng))
+    chains = MarkovSampler(proposal, modes, Draws(at, proposal.log_weights(at)), rng)
+    *_, last = chains.estimates(target, 500, at.take(slice(8)))
+    values, weights = last.draws.at.values[:, 0], last.draws.weights
+    assert last.is_settled and last.draws.effective >= 2000
+    assert weights @ (values < -2) == pytest.approx(shares[1] * tail.cdf(-2), rel=0.15) and np.mean(values < -2) > 0.1
+    assert last.draws.moments[1][0] == pytest.approx(np.sqrt(shares @ [0.25, 9 + 1.44] - 0.12**2), rel=0.04)
+    assert last.evidence.log == pytest.approx(-3 * np.log(20), abs=0.1)
+
+
+def test_only_a_maximum_that_rivals_the_peak_makes_the_search_longer():
+    def evaluations(depth):
+        target = box(lambda p: np.logaddexp(log_normal(p, -5, 0.2), log_normal(p, 5, 0.2) - depth), 2)
+        rng, search = np.random.default_rng(0), PeakSearch(target)
+        search.climb_from(np.full((1, 2), -0.6), rng)
+        search.look_for_modes(rng.spawn(2))
+        assert len(search.peaks) == 1
+        return target.evaluations
+
+    assert evaluations(depth=20) > 1.5 * evaluations(depth=500)
 
 
 def test_negligible_peaks_do_not_count_towards_giving_up():

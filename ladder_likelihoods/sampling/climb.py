@@ -38,6 +38,7 @@ def with_scaled_axes(log_density: LogDensity, at: Position, longest: float) -> P
     return at._replace(axes=at.axes * scales)
 
 
+@np.errstate(over="ignore")  # of the gain, on a wild slope
 def quasi_newton_climb(
     log_density: LogDensity,
     start: Position,
