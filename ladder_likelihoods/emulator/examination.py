@@ -28,7 +28,10 @@ class OutOfCalls(Exception):
 
 
 class Samples(Protocol):
-    """Weighted `points` of an emulated posterior, the model's `rows` there, and any reason not to trust them."""
+    """Weighted `points` of an emulated posterior, the model's `rows` there, and any reason not to trust them.
+
+    They are worth so many `effective` independent samples.
+    """
 
     @property
     def weights(self) -> Array: ...
@@ -39,7 +42,7 @@ class Samples(Protocol):
     @property
     def failure(self) -> str: ...
     @property
-    def is_from_chains(self) -> bool: ...
+    def effective(self) -> float: ...
 
 
 class SlowModel(Protocol):

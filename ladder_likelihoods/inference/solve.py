@@ -60,8 +60,8 @@ class Solution(NamedTuple):
         return self.findings.failure
 
     @property
-    def is_from_chains(self) -> bool:
-        return self.outcome.draws.walkers is not None
+    def effective(self) -> float:
+        return self.outcome.draws.effective
 
 
 def solve(
