@@ -243,7 +243,9 @@ def _with_best_logarithms(region: Region, points: Array, outputs: Array) -> Regi
     """
     if not supports_processes(region.coordinates(points)):
         return region
-    compressed = np.linalg.qr(outputs.T, mode="r").T  # the same sums of squares, in a column for each call at most
+    compressed = np.transpose(
+        np.linalg.qr(outputs.T, mode="r")
+    )  # the same sums of squares, in a column for each call at most
 
     def error(inputs: Region) -> float:
         return float(quadratic_hold_out_errors(inputs.coordinates(points), compressed).sum())

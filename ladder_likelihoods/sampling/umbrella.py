@@ -3,7 +3,7 @@
 A parameter's error and limits rest on its tail. If that is long and faint, plain chains spend too little time in it.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +18,8 @@ LEAST_GOAL_IN_TAILS = 2000  # effective samples
 _STRONGEST = 12.0  # factor on the posterior
 
 
-class Umbrella(NamedTuple):
+@dataclass(frozen=True)
+class Umbrella:
     """A factor on the posterior: the squared distance from the `mean`, in `sigma`, of the farthest `covered` parameter.
 
     That puts the steps where they do most to fix its variance.
