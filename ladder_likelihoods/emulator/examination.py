@@ -149,8 +149,9 @@ def surround(model: SlowModel, emulator: Patchwork, samples: Samples, count: int
         offsets = wrapped_difference(points[:, region.slow] - region.centre, region.periods)
         points[:, region.slow] += offsets * rng.uniform(0, _STRETCH - 1, (len(points), 1))
         points = np.array(list(filter(model.allows, model.wrapped(points))))
-        gaps = _gaps(model.calls, points, mode.patch.in_lengths)
-        model.call(points[_farthest(mode.patch.in_lengths(points), gaps, count)])
+        positions = mode.patch.in_lengths(points)
+        gaps = _nearest_calls(model.calls, mode.patch.in_lengths).query(positions)[0]
+        model.call(points[_farthest(positions, gaps, count)])
 
 
 def error_at_cliffs(model: SlowModel, emulator: Patchwork, samples: Samples, rng: np.random.Generator) -> float:
@@ -231,7 +232,7 @@ def _choose(mode: Mode, calls: list[Call], fair: int, far: int, rng: np.random.G
     """
     region, chances = mode.patch.region, mode.weights / mode.weights.sum()
     points = region.coordinates(mode.points)
-    gaps = _gaps(calls, mode.points, region.coordinates)
+    gaps = _nearest_calls(calls, region.coordinates).query(points)[0]  # each sample's distance from the nearest call
     # A sample that has been called is no test, since the emulator may have been fitted to it.
     if np.count_nonzero(gaps) >= fair:
         chances = np.where(gaps > 0, chances, 0) / chances[gaps > 0].sum()
@@ -243,9 +244,9 @@ def _choose(mode: Mode, calls: list[Call], fair: int, far: int, rng: np.random.G
     return np.array(chosen + _farthest(points, gaps, far))
 
 
-def _gaps(calls: list[Call], points: Array, coordinates: Callable[[Array], Array]) -> Array:
-    """The distance from each point to the nearest call, in these coordinates."""
-    return KDTree(coordinates(np.array([call.point for call in calls]))).query(coordinates(points))[0]
+def _nearest_calls(calls: list[Call], coordinates: Callable[[Array], Array]) -> KDTree:
+    """A tree that finds the nearest call to a point, in these coordinates."""
+    return KDTree(coordinates(np.array([call.point for call in calls])))
 
 
 def _farthest(points: Array, gaps: Array, count: int) -> list[int]:
@@ -260,6 +261,5 @@ def _farthest(points: Array, gaps: Array, count: int) -> list[int]:
 def _posterior_shares(calls: list[Call], mode: Mode, called: Indices) -> Array:
     """For each of the `called` samples, the share of the mode that is nearer to its call than to any other."""
     region = mode.patch.region
-    tree = KDTree(region.coordinates(np.array([call.point for call in calls])))
-    _, nearest_call = tree.query(region.coordinates(mode.points))
+    _, nearest_call = _nearest_calls(calls, region.coordinates).query(region.coordinates(mode.points))
     return np.bincount(nearest_call, mode.weights, len(calls))[nearest_call[called]] / mode.weights.sum()

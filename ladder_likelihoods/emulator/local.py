@@ -241,16 +241,15 @@ def _with_best_logarithms(region: Region, points: Array, outputs: Array) -> Regi
 
     Theories are often near to power laws, which matters if the posterior is wide.
     """
-    if not supports_processes(region.coordinates(points)):
+    is_positive = (points[:, region.slow] > 0).all(axis=0) & (region.centre > 0) & (region.periods == 0)
+    if not (is_positive.any() and supports_processes(region.coordinates(points))):
         return region
-    compressed = np.transpose(
-        np.linalg.qr(outputs.T, mode="r")
-    )  # the same sums of squares, in a column for each call at most
+    # The same sums of squares, in a column for each call at most.
+    compressed = np.transpose(np.linalg.qr(outputs.T, mode="r"))
 
     def error(inputs: Region) -> float:
         return float(quadratic_hold_out_errors(inputs.coordinates(points), compressed).sum())
 
-    is_positive = (points[:, region.slow] > 0).all(axis=0) & (region.centre > 0) & (region.periods == 0)
     logged = replace(region, logarithmic=tuple(np.flatnonzero(is_positive).tolist()))
     return min(region, logged, key=error)
 
