@@ -1,6 +1,7 @@
 """The sampler's numerics, on posteriors with exact answers. A case fails if the sampler gives up."""
 
 import numpy as np
+import oscillation
 import pytest
 import wave_packet
 from scipy import special, stats
@@ -17,6 +18,7 @@ from ladder_likelihoods.sampling.regression import fit_bent_gaussian
 from ladder_likelihoods.sampling.scouts import Scouts
 from ladder_likelihoods.sampling.search import PeakSearch
 from ladder_likelihoods.sampling.target import Evaluated, is_inside, log_prior
+from ladder_likelihoods.sampling.umbrella import Umbrella
 from ladder_likelihoods.validation.hard_cases import CASES, HardCase, correlated, log_normal, second_mode, skewed
 from ladder_likelihoods.validation.held_out_cases import HELD_OUT
 from ladder_likelihoods.validation.sampler import exact_answer, hard_case, summary, target_of, worst_errors
@@ -116,6 +118,16 @@ def test_scouts_find_a_tail_that_the_samples_have_missed_and_their_fits_cover_it
             assert np.median(cover.log_density(tail.points) - narrow.log_density(tail.points)) > 2
 
 
+def markov_estimates(target, starts, rng):
+    """For a goal of 500, about the peaks above the starts, with no importance sampling first."""
+    search = PeakSearch(target)
+    search.climb_from(starts, rng)
+    proposal = Proposal.of(modes := laplace_fit(target, search.peaks))
+    at = target.at(proposal.draw(400, rng))
+    chains = MarkovSampler(proposal, modes, Draws(at, proposal.log_weights(at)), rng)
+    return chains.estimates(target, 500, at.take(slice(8)), search.faint_peaks)
+
+
 def test_chains_are_drawn_into_a_long_tail_and_give_it_its_true_weight():
     """One sample in 25 has a first parameter from a wide Gaussian far below the rest, as DES's alignment does."""
     rng, shares, tail = np.random.default_rng(0), np.array([0.96, 0.04]), stats.norm(-3, 1.2)
@@ -124,17 +136,52 @@ def test_chains_are_drawn_into_a_long_tail_and_give_it_its_true_weight():
     def log_density(p):
         return np.log(shares @ [bulk.pdf(p[:, 0]), tail.pdf(p[:, 0])]) + log_normal(p[:, 1:], 0, 1)
 
-    search = PeakSearch(target := box(log_density, 3))
-    search.climb_from(np.zeros((1, 3)), rng)
-    proposal = Proposal.of(modes := laplace_fit(target, search.peaks))
-    at = target.at(proposal.draw(400, rng))
-    chains = MarkovSampler(proposal, modes, Draws(at, proposal.log_weights(at)), rng)
-    *_, last = chains.estimates(target, 500, at.take(slice(8)))
+    *_, last = markov_estimates(box(log_density, 3), np.zeros((1, 3)), rng)
     values, weights = last.draws.at.values[:, 0], last.draws.weights
     assert last.is_settled and last.draws.effective >= 2000
     assert weights @ (values < -2) == pytest.approx(shares[1] * tail.cdf(-2), rel=0.15) and np.mean(values < -2) > 0.1
     assert last.draws.moments[1][0] == pytest.approx(np.sqrt(shares @ [0.25, 9 + 1.44] - 0.12**2), rel=0.04)
     assert last.evidence.log == pytest.approx(-3 * np.log(20), abs=0.1)
+
+
+@pytest.mark.parametrize("periodic", [False, True])
+def test_the_noise_peaks_of_an_oscillation_add_to_the_error_of_its_frequency(periodic):
+    """Without them it would be 0.54."""
+    target, (means, errors) = oscillation.target(periodic), oscillation.exact()
+    outcome = sample_posterior(target, 2000, np.random.default_rng(10))
+    assert errors[1] == pytest.approx(0.96, abs=0.01)
+    assert outcome.failure is None and outcome.adaptation.modes == 1 and target.evaluations < 120_000
+    assert (np.abs(outcome.draws.moments[0][:2] - means) < 0.1 * errors).all()
+    assert outcome.draws.moments[1][:2] == pytest.approx(errors, rel=0.07)
+
+
+def test_an_umbrella_covers_only_the_parameters_in_which_a_faint_peak_is_far_out():
+    values = np.random.default_rng(0).standard_normal((2000, 3))
+    samples = Draws(Evaluated(values, log_prior(values), values, values), np.zeros(2000))
+    assert not Umbrella.closed(3).widened(samples, np.empty((0, 3))).covered.any()
+    assert Umbrella.closed(3).widened(samples, np.array([[1, -40, 3]])).covered.tolist() == [False, True, False]
+
+
+@pytest.mark.long
+def test_chains_in_too_many_dimensions_for_scouts_weigh_a_faint_peak_that_is_far_out():
+    """It holds 2 parts in 10^5, at 200 sigma."""
+    share, centres = 2e-5, np.outer([-5, 5], np.arange(22) == 0)
+    target = box(
+        lambda p: np.logaddexp(log_normal(p, centres[0], 0.05), log_normal(p, centres[1], 0.05) + np.log(share)), 22
+    )
+    *_, last = markov_estimates(target, special.ndtri(centres / 20 + 0.5), np.random.default_rng(0))
+    assert last.is_settled
+    assert last.draws.moments[1][0] == pytest.approx(np.sqrt(0.05**2 + share * 10**2), rel=0.07)
+
+
+def test_chains_give_their_last_samples_before_they_spend_more_on_the_evidence():
+    """So a cap that falls in between loses no sample."""
+    target = box(lambda p: log_normal(p, 0, 1), 2)
+    *_, (before, cost), (last, _) = (
+        (each, target.evaluations) for each in markov_estimates(target, np.zeros((1, 2)), np.random.default_rng(0))
+    )
+    assert np.array_equal(before.draws.at.points, last.draws.at.points) and cost < target.evaluations
+    assert last.is_settled and not before.is_settled
 
 
 def test_only_a_maximum_that_rivals_the_peak_makes_the_search_longer():

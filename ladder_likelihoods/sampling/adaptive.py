@@ -14,11 +14,12 @@ from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.sampling.climb import Position
 from ladder_likelihoods.sampling.draws import Draws
 from ladder_likelihoods.sampling.evidence import Evidence
+from ladder_likelihoods.sampling.faint import FaintPeaks
 from ladder_likelihoods.sampling.importance import ImportanceSampler
 from ladder_likelihoods.sampling.laplace import laplace_fit
 from ladder_likelihoods.sampling.markov import MarkovSampler
 from ladder_likelihoods.sampling.periodic import best_cuts, turn
-from ladder_likelihoods.sampling.proposal import Proposal
+from ladder_likelihoods.sampling.proposal import Proposal, TransportedMixture
 from ladder_likelihoods.sampling.replicas import Estimate
 from ladder_likelihoods.sampling.search import MOST_MODES, PeakSearch
 from ladder_likelihoods.sampling.target import Evaluated, OutOfEvaluations, Target
@@ -58,6 +59,7 @@ class Adaptation:
 
     turns: Array | float
     peaks: list[Position]
+    faint: FaintPeaks
     modes: int
     is_searched: bool
     proposal: Proposal | None = None
@@ -111,26 +113,33 @@ def sample_posterior(
 
 def _estimates(target: Target, adaptation: Adaptation, goal: float, rng: np.random.Generator) -> Iterator[Estimate]:
     """Those of importance sampling for as long as it makes headway, and then those of Markov chains."""
-    modes = laplace_fit(target, adaptation.peaks)
-    sampler = ImportanceSampler(target, adaptation.peaks, adaptation.proposal or Proposal.of(modes), goal, rng)
+    modes, sampler = _first_sampler(target, adaptation, goal, rng)
     for estimate in sampler.estimates():
         adaptation.proposal = sampler.proposal
         yield estimate
     adaptation.chains = adaptation.chains or MarkovSampler(sampler.proposal, modes, estimate.draws, rng)
-    yield from adaptation.chains.estimates(target, goal, sampler.suspects)
+    yield from adaptation.chains.estimates(target, goal, sampler.suspects, adaptation.faint)
 
 
 def _rough_estimate(target: Target, adaptation: Adaptation, goal: float, rng: np.random.Generator) -> Estimate:
     """Draws from about the Gaussians of the peaks if those will do, or else one window of Markov chains."""
     if adaptation.chains is None:
-        modes = laplace_fit(target, adaptation.peaks)
-        sampler = ImportanceSampler(target, adaptation.peaks, adaptation.proposal or Proposal.of(modes), goal, rng)
+        modes, sampler = _first_sampler(target, adaptation, goal, rng)
         if (estimate := sampler.rough_estimate()).is_settled:
             return estimate
         adaptation.chains = MarkovSampler(sampler.proposal, modes, estimate.draws, rng)
     estimate = adaptation.chains.rough_estimate(target)
     adaptation.proposal = adaptation.chains.proposal
     return estimate
+
+
+def _first_sampler(
+    target: Target, adaptation: Adaptation, goal: float, rng: np.random.Generator
+) -> tuple[TransportedMixture, ImportanceSampler]:
+    """The Gaussians of the peaks, and a sampler that starts from those unless a better proposal is known."""
+    modes = laplace_fit(target, adaptation.peaks)
+    proposal = adaptation.proposal or Proposal.of(modes)
+    return modes, ImportanceSampler(target, adaptation.peaks, adaptation.faint, proposal, goal, rng)
 
 
 def _reason_to_give_up(target: Target, adaptation: Adaptation, latest: Estimate, goal: float) -> Failure | None:
@@ -158,7 +167,7 @@ def _prepare(
         return old
     new = _searched(target, starts, old.peaks, not (is_rough or (is_alike and old.is_searched)), rng)
     if is_alike and new.modes <= old.modes and np.all(new.turns == old.turns):
-        return replace(old, peaks=new.peaks, is_searched=True)
+        return replace(old, peaks=new.peaks, faint=new.faint if new.is_searched else old.faint, is_searched=True)
     return new
 
 
@@ -181,7 +190,7 @@ def _searched(
             search = _turned(search, climbing)
     target.most_evaluations = cap
     peaks = search.peaks or [_highest_point(target)]
-    return Adaptation(target.turns, peaks, len(search.modes), seeks_modes)
+    return Adaptation(target.turns, peaks, search.faint_peaks, len(search.modes), seeks_modes)
 
 
 def _change_since(target: Target, earlier: Draws, rng: np.random.Generator) -> float:
@@ -197,7 +206,8 @@ def _turned(search: PeakSearch, rng: np.random.Generator) -> PeakSearch:
     if not np.any(search.target.periods):
         return search
     points, turned = np.array([peak.point for peak in search.peaks]), PeakSearch(search.target)
-    turned.climb_from(turn(search.target, best_cuts(search.target, points), points), rng)
+    cuts = best_cuts(search.target, points)
+    turned.climb_from(turn(search.target, cuts, np.vstack([points, search.faint_peaks.points])), rng)
     return turned
 
 

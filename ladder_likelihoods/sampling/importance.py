@@ -11,6 +11,7 @@ from ladder_likelihoods.moments import effective_sample_size
 from ladder_likelihoods.sampling.climb import Position
 from ladder_likelihoods.sampling.draws import Draws
 from ladder_likelihoods.sampling.evidence import Evidence
+from ladder_likelihoods.sampling.faint import FaintPeaks
 from ladder_likelihoods.sampling.fitting import fit_posterior
 from ladder_likelihoods.sampling.interpolation import interpolated
 from ladder_likelihoods.sampling.probe import PROBE_CORRELATION, Probe, probe
@@ -71,10 +72,17 @@ class ImportanceSampler:
     """
 
     def __init__(
-        self, target: Target, peaks: list[Position], proposal: Proposal, goal: float, rng: np.random.Generator
+        self,
+        target: Target,
+        peaks: list[Position],
+        faint: FaintPeaks,
+        proposal: Proposal,
+        goal: float,
+        rng: np.random.Generator,
     ):
         """`goal` is the effective sample size to reach. The first suspects are points of the climbs to the `peaks`."""
-        self._target, self._peaks, self.proposal, self._rng = target, peaks, proposal, rng
+        self._target, self._peaks, self._faint, self._rng = target, peaks, faint, rng
+        self.proposal = faint.added_to(proposal)
         self._goal = _REPLICA_SHARE * goal  # of one round
         self.suspects = self._least_explained(Evaluated.joined(target.trail))
         self._rounds: list[_Attempt] = []
@@ -233,8 +241,11 @@ class ImportanceSampler:
             # Draws with a small effective sample size do not get their full share.
             weights.append(max(_PROBES_WEIGHT * ess, probes_ess / 3) * recency / recency.sum())
             points, ess = [*points, *probes], ess + probes_ess
-        fit = fit_posterior(np.vstack(points), np.concatenate(weights), ess, self._target.flat, self._rng)
-        return Proposal.of(fit, *self.proposal.fits)
+        is_bent = self._faint.fit is None  # no polynomial straightens peaks that are scattered far and wide
+        fit = fit_posterior(
+            np.vstack(points), np.concatenate(weights), ess, self._target.flat, self._rng, is_bent=is_bent
+        )
+        return self._faint.added_to(Proposal.of(fit, *self.proposal.fits))
 
 
 def _estimate(draws: Draws) -> Estimate:

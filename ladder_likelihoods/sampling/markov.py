@@ -15,6 +15,7 @@ from ladder_likelihoods.arrays import Array, Indices
 from ladder_likelihoods.sampling.draws import Draws
 from ladder_likelihoods.sampling.ensemble import WalkerEnsemble
 from ladder_likelihoods.sampling.evidence import Evidence
+from ladder_likelihoods.sampling.faint import FaintPeaks
 from ladder_likelihoods.sampling.fitting import fit_posterior
 from ladder_likelihoods.sampling.proposal import Proposal, TransportedMixture
 from ladder_likelihoods.sampling.regression import fit_bent_gaussian, fit_gaussians
@@ -57,6 +58,7 @@ class MarkovSampler:
         self._modes, self._steps, self._steps_at_refit = modes, 0, 0
         self._is_spread, self._umbrella = False, Umbrella.closed(draws.at.points.shape[1])
         self._scouts: Scouts | None = None
+        self._faint = FaintPeaks(draws.at.points[:0], None)
         self._ensembles = [
             WalkerEnsemble(_first_walkers(draws, stream), _names(place, _FEW_WALKERS), proposal, stream)
             for place, stream in enumerate(rng.spawn(2))
@@ -66,12 +68,12 @@ class MarkovSampler:
     def proposal(self) -> Proposal:
         return self._ensembles[0].proposal
 
-    def estimates(self, target: Target, goal: float, suspects: Evaluated) -> Iterator[Estimate]:
+    def estimates(self, target: Target, goal: float, suspects: Evaluated, faint: FaintPeaks) -> Iterator[Estimate]:
         """Better and better estimates, which end only when one of `goal` effective samples is settled.
 
         A few walkers start from the first of the `suspects`. The others go on from any earlier, similar target.
         """
-        count = _MANY_WALKERS if goal >= _LARGE_GOAL else _FEW_WALKERS
+        count, self._faint = _MANY_WALKERS if goal >= _LARGE_GOAL else _FEW_WALKERS, faint
         self._place_walkers(target, suspects)
         if not self._is_spread:
             self._spread_out(target)
@@ -80,9 +82,9 @@ class MarkovSampler:
         for place, ensemble in enumerate(self._ensembles):
             ensemble.at, ensemble.names = ensemble.at.take(np.arange(count) % _FEW_WALKERS), _names(place, count)
         goal = max(goal, 2 * count * _SAMPLES_PER_WALKER)
-        while not (last := (yield from self._under_umbrella(target, goal))).is_settled:
+        while wider := (yield from self._under_umbrella(target, goal)):
             # The walkers need a new burn-in, and their proposals new fits.
-            self._umbrella = self._umbrella.widened(last.draws)
+            self._umbrella = wider
             self._steps = self._steps_at_refit = _FIRST_STEPS
 
     def rough_estimate(self, target: Target) -> Estimate:
@@ -97,37 +99,37 @@ class MarkovSampler:
         self._add_windows(target, _FIRST_STEPS, _FEWEST_ROWS, self._umbrella)
         return pooled([Estimate(each.windows[-1]) for each in self._ensembles], is_settled)
 
-    def _under_umbrella(self, target: Target, goal: float) -> Generator[Estimate, None, Estimate]:
-        """Estimates from new windows. Returns the last, which is settled, or else shows that a wider umbrella pays."""
+    def _under_umbrella(self, target: Target, goal: float) -> Generator[Estimate, None, Umbrella | None]:
+        """Estimates from new windows, until one is settled, or else shows that a wider umbrella pays. Returns that."""
         least_goal = LEAST_GOAL_IN_TAILS if self._umbrella.covered.any() else 0
         goal = _MARGIN * max(goal, least_goal)
         lengths, rows, rarity = [_FIRST_STEPS], max(_ROWS_PER_SAMPLE * goal, _FEWEST_ROWS), 1.0
         while True:
             self._add_windows(target, lengths[-1], rarity * rows, self._umbrella)
             used = _windows_after_burn_in(lengths)
-            estimate = self._estimate(target, used, goal)._replace(least_goal=least_goal)
+            replicas = [Estimate(Draws.joined(each.windows[-used:])) for each in self._ensembles]
+            estimate = pooled(replicas)._replace(least_goal=least_goal)
             yield estimate
-            if estimate.is_settled or self._needs_wider_umbrella(estimate.draws, goal):
-                return estimate
+            if wider := self._wider_umbrella(target, estimate.draws, goal):
+                return wider
+            if estimate.draws.effective >= goal and self._is_sound(estimate.draws, replicas, used):
+                replicas = [_with_evidence(target, *each, used) for each in zip(replicas, self._ensembles, strict=True)]
+                if agree(*replicas):
+                    yield pooled(replicas, is_settled=True)
+                    return None
             rarity = _rarity(estimate.draws)
             lengths.append(_next_length(lengths, used, goal / estimate.draws.effective))
 
-    def _estimate(self, target: Target, windows: int, goal: float) -> Estimate:
-        """From each ensemble's last few `windows`. It has ln Z only if it passes every test, and so is settled."""
-        kept = [each.windows[-windows:] for each in self._ensembles]
-        replicas = [Estimate(Draws.joined(own)) for own in kept]
-        estimate = pooled(replicas)
-        draws = estimate.draws
-        is_complete = draws.effective >= goal and not self._needs_wider_umbrella(draws, goal)
-        is_whole = is_complete and (self._scouts is None or self._scouts.are_followed_by(draws))
-        if not (is_whole and agree(*replicas) and _is_steady(kept)):
-            return estimate
-        replicas = [_with_evidence(target, *each, windows) for each in zip(replicas, self._ensembles, strict=True)]
-        return pooled(replicas, is_settled=True) if agree(*replicas) else estimate
+    def _is_sound(self, draws: Draws, replicas: list[Estimate], windows: int) -> bool:
+        """Whether the samples of the last few `windows` pass each test that costs no evaluations."""
+        is_whole = self._scouts is None or self._scouts.are_followed_by(draws)
+        return is_whole and agree(*replicas) and _is_steady([each.windows[-windows:] for each in self._ensembles])
 
-    def _needs_wider_umbrella(self, draws: Draws, goal: float) -> bool:
-        """Whether the samples show a new long tail, and are so far from enough that a new start would be quicker."""
-        return draws.effective < max(goal, LEAST_GOAL_IN_TAILS) / 2 and not self._umbrella.covers(draws)
+    def _wider_umbrella(self, target: Target, draws: Draws, goal: float) -> Umbrella | None:
+        """One for a new long tail, if there is any, and the samples are so far from enough that a new start pays."""
+        wider = self._umbrella.widened(draws, target.values(self._faint.points))
+        is_early = draws.effective < max(goal, LEAST_GOAL_IN_TAILS) / 2
+        return wider if is_early and (wider.covered > self._umbrella.covered).any() else None
 
     def _place_walkers(self, target: Target, suspects: Evaluated | None) -> None:
         """Give each ensemble its few first walkers, where this target allows them."""
@@ -207,6 +209,7 @@ class MarkovSampler:
         proposal = Proposal.stacked(fits, rng.permutation(own)[:_MOST_STACKED], rng).including(latest, _LATEST_SHARE)
         for cover in covers:
             proposal = proposal.including(cover, _COVER_SHARE)
+        proposal = self._faint.added_to(proposal)
         return proposal.including(self._modes, _MODES_SHARE) if len(self._modes.mixture.shares) > 1 else proposal
 
 

@@ -12,13 +12,14 @@ from scipy import linalg
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.sampling.climb import Position, quasi_newton_climb
+from ladder_likelihoods.sampling.faint import FaintPeaks, log_sway
 from ladder_likelihoods.sampling.laplace import approach, log_mass, mapped, mapped_density, summit, unmapped, unwarping
 from ladder_likelihoods.sampling.starts import starts_about
 from ladder_likelihoods.sampling.target import Target, log_prior
 
 # These decide what is accepted.
 MOST_MODES = 32
-_NEGLIGIBLE = 8.0  # in ln(mass), below the greatest
+_NEGLIGIBLE = 8.0  # in ln(mass), below the greatest; and likewise for the sway on a variance
 _NEAR = 3.0  # sigma, within which a peak's own draws will find whatever else is there
 _VALLEY = 0.5  # in ln p. With no deeper one between them, two points are on one peak
 _BARRIER = 3.0  # in ln p. Markov moves cross a shallower one, so its two sides are one mode
@@ -37,17 +38,25 @@ _TRIES = (100, 1000, 18_900)  # points of the prior, in search of one where the 
 
 @dataclass
 class PeakSearch:
-    """The peaks of a target, as they are found. Negligible ones are dropped.
+    """The peaks of a target, as they are found.
 
     Attributes:
-        peaks: All of them. A ridge may have several.
+        peaks: All whose mass is not negligible. A ridge may have several.
         modes: One of the peaks for each part of the posterior that a barrier cuts off from the others.
     """
 
     target: Target
     peaks: list[Position] = field(default_factory=list)
     modes: list[Position] = field(default_factory=list)
+    _slight: list[Position] = field(default_factory=list)  # the peaks whose mass is negligible
     _is_rugged: bool = False  # once a climb has ended at a rival maximum, even if that is negligible
+
+    @property
+    def faint_peaks(self) -> FaintPeaks:
+        """Those of negligible mass that are far enough out to matter; or if they are many, those that matter most."""
+        faint = [peak for peak in self._slight if self._log_sway(peak) > -_NEGLIGIBLE]
+        faint = sorted(faint, key=self._log_sway, reverse=True)[:MOST_MODES]
+        return FaintPeaks.of(self.target, faint, list(map(self._log_sway, faint)))
 
     def climb_from(self, starts: Array, rng: np.random.Generator) -> None:
         """Add the peak above each start. If that leaves none, climb from the best of some points of the prior."""
@@ -116,22 +125,34 @@ class PeakSearch:
         )
         if math.isinf(end.value):
             return None
-        end, least = unmapped(transport, end), max(map(log_mass, self.peaks)) - _NEGLIGIBLE
+        end = unmapped(transport, end)
         # A peak holds at most its likelihood times the whole prior.
-        is_too_low = math.isfinite(end.gain) and end.value + end.gain - log_prior(end.point) < least
+        is_too_low = math.isfinite(end.gain) and not self._matters(end, end.value + end.gain - log_prior(end.point))
         if not self._is_apart(end):
             return None
         near = end if is_too_low else approach(target, end, partial(_is_near, peaks=self.peaks))
         if not (is_too_low or self._is_apart(near)):
             return None
         self._is_rugged = self._is_rugged or self._is_rival(near)
-        return near if log_mass(near) > least and not is_too_low else None
+        return near if self._matters(near, log_mass(near)) and not is_too_low else None
+
+    def _matters(self, at: Position, log_mass_there: float) -> bool:
+        """Whether such a mass is not negligible there, or else may be a faint peak that is not yet known."""
+        greatest = max(self.peaks, key=log_mass)
+        if log_mass_there > log_mass(greatest) - _NEGLIGIBLE:
+            return True
+        is_known = _is_near(at.point, self._slight)
+        return not is_known and log_sway(self.target, greatest, at.point, log_mass_there) > -_NEGLIGIBLE
+
+    def _log_sway(self, peak: Position) -> float:
+        return log_sway(self.target, max(self.peaks, key=log_mass), peak.point, log_mass(peak))
 
     def _add(self, peak: Position) -> bool:
-        """Keep the peak if it is new and matters, and drop those that no longer do. Returns whether it is a mode."""
+        """Keep the peak if it is new, and set aside those that are now negligible. Returns whether it is a mode."""
         if not self._is_apart(peak):
             return False
         least = max(map(log_mass, [peak, *self.peaks])) - _NEGLIGIBLE
+        self._slight += [each for each in [peak, *self.peaks] if log_mass(each) <= least]
         self.peaks[:] = [each for each in self.peaks if log_mass(each) > least]
         self.modes[:] = [each for each in self.modes if log_mass(each) > least]
         if log_mass(peak) <= least:

@@ -73,9 +73,13 @@ class Target:
     def evaluations_left(self) -> float:
         return self.most_evaluations - self.evaluations
 
+    def values(self, points: Array) -> Array:
+        """The parameters at each row of `points`, with their turns."""
+        return self.parameters(points) + self.turns * self.periods
+
     def at(self, points: Array) -> Evaluated:
         """Evaluate it at each row of `points`. Raises OutOfEvaluations, having made none, if too few are left."""
-        values, inside = self.parameters(points) + self.turns * self.periods, is_inside(points)
+        values, inside = self.values(points), is_inside(points)
         if inside.sum() > self.evaluations_left:
             raise OutOfEvaluations
         found = self.evaluate(values[inside])

@@ -13,9 +13,7 @@ from ladder_likelihoods.sampling.target import Evaluated
 
 # Chains that stop sooner have not learnt the far end of a tail, though their own scatter does not show it.
 LEAST_GOAL_IN_TAILS = 2000  # effective samples
-
-# This only tunes the cost.
-_STRONGEST = 12.0  # factor on the posterior
+_FAR_PEAK = 5.0  # sigma, from which a faint peak makes a long tail
 
 
 @dataclass(frozen=True)
@@ -34,15 +32,12 @@ class Umbrella:
         """One that covers no parameter, and so changes nothing."""
         return cls(np.zeros(dimensions, dtype=bool), np.zeros(dimensions), np.ones(dimensions))
 
-    def covers(self, draws: Draws) -> bool:
-        """Whether it covers each parameter in which these samples have a long tail."""
-        return bool(self.covered[draws.long_tailed].all())
-
-    def widened(self, draws: Draws) -> "Umbrella":
-        """One that also covers the long tails of these samples."""
-        return Umbrella(self.covered | draws.long_tailed, *draws.moments)
+    def widened(self, draws: Draws, faint: Array) -> "Umbrella":
+        """One that also covers the long tails of these samples, and those out to each row of `faint` peaks' values."""
+        has_far_peak = (np.abs(draws.pulls(faint)) > _FAR_PEAK).any(axis=0)
+        return Umbrella(self.covered | draws.long_tailed | has_far_peak, *draws.moments)
 
     def __call__(self, at: Evaluated) -> Array:
         """ln of the factor at each point."""
         pulls = np.abs(at.values - self.mean)[:, self.covered] / self.sigma[self.covered]
-        return 2 * np.log(pulls.max(axis=1, initial=1).clip(max=np.sqrt(_STRONGEST)))
+        return 2 * np.log(pulls.max(axis=1, initial=1))
