@@ -300,3 +300,17 @@ def test_a_prior_that_is_flat_in_the_logarithm_gives_the_exact_posterior():
     assert result.limits()["x"].mean == pytest.approx(np.exp(0.125), abs=0.05)
     assert result.record.model().row_at(np.array([2.0]))[0] == pytest.approx(cobaya.get_model(info).logprior([2.0]))
     assert result.log_evidence == pytest.approx(np.log(0.5 * np.sqrt(2 * np.pi) / np.log(1e6)), abs=0.03)
+
+
+def test_a_faint_far_peak_is_in_the_chains_error_and_does_not_coarsen_its_contours():
+    """It holds 2 parts in 10^5, which is less than one row of the usual weight would, and lies 300 sigma out."""
+
+    def likelihood(a, b):
+        return np.logaddexp(-0.5 * a**2, np.log(2e-5) - 0.5 * (a - 300) ** 2) - 0.5 * b**2
+
+    result = ll.run(toy(likelihood, {"a": {"prior": [-50, 350], "ref": 0}, "b": {"prior": [-10, 10]}}))
+    assert not result.problems and (result.posterior.table["weight"] % 1 == 0).all()
+    assert result.limits()["a"].sigma == pytest.approx(np.sqrt(1 + 2e-5 * 300**2), rel=0.07)
+    (panel,) = result.contours("a", "b").axes
+    outer = max(np.hypot(*path.vertices.T).max() for each in panel.collections for path in each.get_paths())
+    assert outer == pytest.approx(stats.chi(2).ppf(0.95), rel=0.07)

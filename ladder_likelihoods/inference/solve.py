@@ -16,13 +16,12 @@ from ladder_likelihoods.inference.unit_prior import UnitPrior
 from ladder_likelihoods.moments import weighted_covariance
 from ladder_likelihoods.sampling.adaptive import Failure, Outcome, sample_posterior
 from ladder_likelihoods.sampling.laplace import log_mass
+from ladder_likelihoods.sampling.rounding import whole_weights
 from ladder_likelihoods.sampling.search import PeakSearch
 from ladder_likelihoods.sampling.target import OutOfEvaluations, Target, log_prior
 
 Evaluate = Callable[[Array], Array]  # from rows of the sampled parameters to the model's rows there
 
-# Weights are rounded at random to whole numbers, which Cobaya's `thin` needs. At this size that adds 0.3% of variance.
-_TYPICAL_WEIGHT = 8
 _FARTHEST_START = 7  # sigma of the prior, for a start that is known to be good
 _RIVAL_PEAKS = 3  # that are climbed for the best fit
 _SEARCH, _SEARCH_PER_PARAMETER = 1000, 100  # the most evaluations of `peaks_in`
@@ -123,7 +122,7 @@ def solve(
         effective_samples=None if outcome.draws.walkers is None else outcome.draws.effective,
     )
 
-    counts = np.floor(_TYPICAL_WEIGHT * weights / (weights @ weights) + rounding.uniform(size=len(weights)))
+    counts = whole_weights(weights, outcome.draws.pulls(values), outcome.draws.effective, rounding)
     kept = rounding.permutation(np.flatnonzero(counts))  # so that any part of the chain is a fair sample
     return Solution(counts[kept], points[kept], rows[kept], covariance, findings, outcome)
 
@@ -131,7 +130,7 @@ def solve(
 def _tops(target: Target, outcome: Outcome) -> Array:
     """The parameters at the few peaks of the search that have the highest likelihood."""
     peaks = sorted(outcome.adaptation.peaks, key=lambda peak: log_prior(peak.point) - peak.value)
-    return target.parameters(np.array([peak.point for peak in peaks[:_RIVAL_PEAKS]])) + target.turns * target.periods
+    return target.values(np.array([peak.point for peak in peaks[:_RIVAL_PEAKS]]))
 
 
 def peaks_in(model: ModelView, evaluate: Evaluate, start: Array, free: Mask, rng: np.random.Generator) -> list[Array]:

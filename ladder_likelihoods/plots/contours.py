@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ladder_likelihoods.plots.axes import legend_above
-from ladder_likelihoods.plots.density import contours, marginal, where_defined
+from ladder_likelihoods.plots.density import contours, marginal, part_to_draw
 from ladder_likelihoods.plots.marks import Label, lcdm_entry
 from ladder_likelihoods.plots.style import COLUMN, REFERENCE, colour, new_figure, paper_style
 
@@ -48,7 +48,7 @@ def span(densities: Sequence[Any], label: Label) -> tuple[float, float]:
 def draw_contours(panel: Axes, samples: Sequence[Any], x: str, y: str, line: float) -> None:
     """One or two runs are filled. More have outlines, which stay apart; the inner one is `line` points wide."""
     for index, run in enumerate(samples):
-        if (part := where_defined(run, x, y)) is None:
+        if (part := part_to_draw(run, x, y)) is None:
             continue
         *grid, density, levels = contours(part, x, y)
         shades = [to_rgba(colour(index), shade) for shade in _shades(len(samples))]

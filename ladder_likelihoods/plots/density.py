@@ -6,10 +6,11 @@ import numpy as np
 from getdist.densities import getContourLevels
 from scipy import ndimage
 
-from ladder_likelihoods.arrays import Array
+from ladder_likelihoods.arrays import Array, Mask
 
 _LEVELS = (0.95, 0.68)
 _FEWEST_DEFINED = 30  # samples, for a density
+_TAIL, _ASTRAY = 0.001, 1.5  # the share in each tail; and how far a stray is, in widths of what lies between them
 _REACH, _CELLS = 4.5, 72  # the grid of a nearly Gaussian pair: its half-width in sigma, and its size
 # Such a pair has third and fourth moments this near to a Gaussian's, along each of four directions.
 _MOST_SKEWNESS, _MOST_KURTOSIS = 0.2, 0.4
@@ -25,26 +26,36 @@ class Contours(NamedTuple):
     levels: Array
 
 
-def where_defined(run: Any, *names: str) -> Any:
-    """The run's samples at which none of these parameters is NaN. None if it lacks one, or too few samples remain."""
+def part_to_draw(run: Any, *names: str) -> Any:
+    """The run's samples at which none of these parameters is NaN or astray. None if it lacks one, or too few remain."""
     if not all(name in run.index for name in names):
         return None
     is_defined = np.isfinite([run[name] for name in names]).all(axis=0)
-    if is_defined.all():
-        return run
-    if is_defined.sum() < _FEWEST_DEFINED:
+    if is_defined.sum() < min(_FEWEST_DEFINED, len(is_defined)):
         return None
+    is_drawn = is_defined.copy()
+    for name in names:
+        is_drawn[is_defined] &= ~_is_astray(run[name][is_defined], run.weights[is_defined])
+    if is_drawn.all():
+        return run
     part = run.copy()
-    part.filter(is_defined)
+    part.filter(is_drawn)
     part.updateBaseStatistics()
     for name in names:  # `contours` uses what GetDist finds on the way
         part.get1DDensity(name)
     return part
 
 
+def _is_astray(values: Array, weights: Array) -> Mask:
+    """The few samples that lie far beyond all the rest. GetDist's bins span every sample, and would be too coarse."""
+    order = np.argsort(values)
+    low, high = np.interp([_TAIL, 1 - _TAIL], np.cumsum(weights[order]) / weights.sum(), values[order])
+    return (np.abs(values - (low + high) / 2) > _ASTRAY * (high - low)) & (high > low)
+
+
 def marginal(run: Any, name: str) -> Any:
     """GetDist's density of one parameter where it is defined, or None."""
-    part = where_defined(run, name)
+    part = part_to_draw(run, name)
     return None if part is None else part.get1DDensity(name)
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from ladder_likelihoods.adapter.inputs import Info
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.inference.jobs import Job, JobResult
+from ladder_likelihoods.runs.inputs import ADAPTIVE
 from ladder_likelihoods.runs.run import run
 from ladder_likelihoods.text_tables import TextTable, with_error
 from ladder_likelihoods.validation.runs import flat, gaussian
@@ -35,7 +36,6 @@ class PublishedRun(NamedTuple):
     info: Callable[[], Info]
     source: str
     published: dict[str, tuple[float, float]]
-    effective_samples: int = 2000
 
 
 def _with_camb(likelihood: Info, params: Info, **settings: Any) -> Info:
@@ -115,11 +115,9 @@ SURVEYS = {
         {"S8_lensing": (0.818, 0.022)},
     ),
     "spt3g_2018": PublishedRun(_spt3g_2018, "SPT-3G 2018 TT/TE/EE", {"H0": (68.3, 1.5), "S8": (0.797, 0.042)}),
-    "des_y1_shear": PublishedRun(
-        partial(_des_y1, "shear"), "Troxel et al., arXiv:1708.01538", {"S8": (0.782, 0.027)}, 500
-    ),
+    "des_y1_shear": PublishedRun(partial(_des_y1, "shear"), "Troxel et al., arXiv:1708.01538", {"S8": (0.782, 0.027)}),
     "des_y1_joint": PublishedRun(
-        partial(_des_y1, "joint"), "DES, arXiv:1708.01530v1", {"S8": (0.783, 0.023), "omegam": (0.264, 0.026)}, 500
+        partial(_des_y1, "joint"), "DES, arXiv:1708.01530v1", {"S8": (0.783, 0.023), "omegam": (0.264, 0.026)}
     ),
 }
 
@@ -136,8 +134,8 @@ def jobs(plan: Plan) -> dict[Any, Job]:
 def case(packages: Packages, name: str, seed: int) -> JobResult:
     """One run, with its costs and the mean and sigma of each parameter that was published."""
     survey, started = SURVEYS[name], time.perf_counter()
-    sampler = {"ladder_likelihoods.Adaptive": {"effective_samples": survey.effective_samples}}
-    result = run(survey.info() | {"sampler": sampler, "debug": logging.ERROR}, seed=seed, packages_path=packages.path)
+    info = survey.info() | {"sampler": {ADAPTIVE: None}, "debug": logging.ERROR}
+    result = run(info, seed=seed, packages_path=packages.path)
     return {
         "seconds": time.perf_counter() - started,
         "parameters": len(result.record.sampled),
