@@ -30,7 +30,7 @@ def part_to_draw(run: Any, *names: str) -> Any:
     """The run's samples at which none of these parameters is NaN or astray. None if it lacks one, or too few remain."""
     if not all(name in run.index for name in names):
         return None
-    is_defined = np.isfinite([run[name] for name in names]).all(axis=0)
+    is_defined = np.array(np.isfinite([run[name] for name in names]).all(axis=0))
     if is_defined.sum() < min(_FEWEST_DEFINED, len(is_defined)):
         return None
     is_drawn = is_defined.copy()

@@ -127,7 +127,8 @@ class PeakSearch:
             return None
         end = unmapped(transport, end)
         # A peak holds at most its likelihood times the whole prior.
-        is_too_low = math.isfinite(end.gain) and not self._matters(end, end.value + end.gain - log_prior(end.point))
+        most_log_mass = end.value + end.gain - float(log_prior(end.point))
+        is_too_low = math.isfinite(end.gain) and not self._matters(end, most_log_mass)
         if not self._is_apart(end):
             return None
         near = end if is_too_low else approach(target, end, partial(_is_near, peaks=self.peaks))
