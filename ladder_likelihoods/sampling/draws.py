@@ -20,11 +20,6 @@ _MOST_FOR_A_LIMIT = 6  # times the samples that the moments need. A limit that f
 _LONG_TAIL = 6  # a kurtosis, which is twice that of a Gaussian
 
 
-def log_farness(pulls: Array) -> Array:
-    """For each row of distances in sigma, ln of how much more it sways some variance than one within 2 sigma does."""
-    return np.log(np.maximum((pulls**2).max(axis=1) / 4, 1))
-
-
 @dataclass(frozen=True)
 class Draws:
     """Weighted samples: either independent draws from a proposal, or the steps of some Markov chains.

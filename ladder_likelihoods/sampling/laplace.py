@@ -108,9 +108,9 @@ def log_mass(peak: Position) -> float:
     return float(peak.value + np.linalg.slogdet(peak.axes)[1] + len(peak.point) / 2 * np.log(2 * np.pi))
 
 
-def laplace_fit(target: Target, peaks: list[Position], log_shares: list[float] | None = None) -> TransportedMixture:
+def laplace_fit(target: Target, peaks: list[Position], log_shares: Array | None = None) -> TransportedMixture:
     """A mixture with a component at each peak. Their shares follow their masses, unless they are given."""
-    shares = special.softmax(log_shares or list(map(log_mass, peaks))) + _LEAST_SHARE
+    shares = special.softmax(list(map(log_mass, peaks)) if log_shares is None else log_shares) + _LEAST_SHARE
     transport = unwarping(target, peaks)
     means, _, factors, _ = map(np.array, zip(*(mapped(transport, peak) for peak in peaks), strict=True))
     return TransportedMixture(transport, Mixture(shares / shares.sum(), means, factors))

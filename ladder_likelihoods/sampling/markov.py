@@ -58,7 +58,7 @@ class MarkovSampler:
         self._modes, self._steps, self._steps_at_refit = modes, 0, 0
         self._is_spread, self._umbrella = False, Umbrella.closed(draws.at.points.shape[1])
         self._scouts: Scouts | None = None
-        self._faint = FaintPeaks(draws.at.points[:0], None)
+        self._faint = FaintPeaks(draws.at.points[:0])
         self._ensembles = [
             WalkerEnsemble(_first_walkers(draws, stream), _names(place, _FEW_WALKERS), proposal, stream)
             for place, stream in enumerate(rng.spawn(2))

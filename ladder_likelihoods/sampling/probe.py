@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder_likelihoods.arrays import Array, Mask
-from ladder_likelihoods.sampling.draws import Draws, log_farness
+from ladder_likelihoods.sampling.draws import Draws
 from ladder_likelihoods.sampling.mixture import Move
 from ladder_likelihoods.sampling.proposal import Proposal
 from ladder_likelihoods.sampling.target import Evaluated, Target
@@ -54,6 +54,11 @@ def _heavy(size: float) -> float:
     return math.log(max(_HEAVY * size, 10))
 
 
+def log_farness(draws: Draws, at: Evaluated) -> Array:
+    """ln of how much more each point would sway some variance of the draws than one within 2 sigma does."""
+    return np.log(np.maximum((draws.pulls(at.values) ** 2).max(axis=1) / 4, 1))
+
+
 def probe(
     target: Target,
     proposal: Proposal,
@@ -77,7 +82,7 @@ def probe(
 
     def influence(at: Evaluated) -> tuple[Array, Array]:
         """ln of the sway that a draw would have on the worst variance, and of the part that is not its weight."""
-        farness = log_farness(draws.pulls(at.values))
+        farness = log_farness(draws, at)
         return proposal.log_weights(at) - log_usual_weight + farness, farness
 
     def tilt(at: Evaluated) -> Array:

@@ -6,9 +6,9 @@ Chains seldom enter a tail or a ridge that their proposal misses, and until one 
 import numpy as np
 
 from ladder_likelihoods.arrays import Array
-from ladder_likelihoods.sampling.draws import Draws, log_farness
+from ladder_likelihoods.sampling.draws import Draws
 from ladder_likelihoods.sampling.fitting import fit_posterior
-from ladder_likelihoods.sampling.probe import PROBE_CORRELATION, probe
+from ladder_likelihoods.sampling.probe import PROBE_CORRELATION, log_farness, probe
 from ladder_likelihoods.sampling.proposal import Proposal, TransportedMixture
 from ladder_likelihoods.sampling.target import Evaluated, Target
 
@@ -43,7 +43,7 @@ class Scouts:
         known = Evaluated.joined([self._suspects, *trials])
         known = known.take(known.log_densities > np.quantile(samples.at.log_densities, _LOWEST))
         unexplained = np.minimum(proposal.log_weights(known) - usual, _UNEXPLAINED)
-        suspicions = unexplained + _FARNESS_POWER * log_farness(samples.pulls(known.values))
+        suspicions = unexplained + _FARNESS_POWER * log_farness(samples, known)
         starts = known.take(np.argsort(-suspicions - self._rng.gumbel(size=len(suspicions))))
         count = int(np.clip(evaluations / _STEPS, _FEWEST_SCOUTS, _MOST_SCOUTS))
         found = probe(self._target, proposal, samples, usual, _USUAL_DRAWS, starts, (count, _STEPS), self._rng)

@@ -12,14 +12,14 @@ from scipy import linalg
 from ladder_likelihoods.arrays import Array
 from ladder_likelihoods.errors import InputError
 from ladder_likelihoods.sampling.climb import Position, quasi_newton_climb
-from ladder_likelihoods.sampling.faint import FaintPeaks, log_sway
+from ladder_likelihoods.sampling.faint import LEAST_ADDED, FaintPeaks, added_variances
 from ladder_likelihoods.sampling.laplace import approach, log_mass, mapped, mapped_density, summit, unmapped, unwarping
 from ladder_likelihoods.sampling.starts import starts_about
 from ladder_likelihoods.sampling.target import Target, log_prior
 
 # These decide what is accepted.
 MOST_MODES = 32
-_NEGLIGIBLE = 8.0  # in ln(mass), below the greatest; and likewise for the sway on a variance
+_NEGLIGIBLE = 8.0  # in ln(mass), below the greatest
 _NEAR = 3.0  # sigma, within which a peak's own draws will find whatever else is there
 _VALLEY = 0.5  # in ln p. With no deeper one between them, two points are on one peak
 _BARRIER = 3.0  # in ln p. Markov moves cross a shallower one, so its two sides are one mode
@@ -53,10 +53,8 @@ class PeakSearch:
 
     @property
     def faint_peaks(self) -> FaintPeaks:
-        """Those of negligible mass that are far enough out to matter; or if they are many, those that matter most."""
-        faint = [peak for peak in self._slight if self._log_sway(peak) > -_NEGLIGIBLE]
-        faint = sorted(faint, key=self._log_sway, reverse=True)[:MOST_MODES]
-        return FaintPeaks.of(self.target, faint, list(map(self._log_sway, faint)))
+        """Those of negligible mass that are far enough out to matter."""
+        return FaintPeaks.among(self._slight, self.target, self.peaks)
 
     def climb_from(self, starts: Array, rng: np.random.Generator) -> None:
         """Add the peak above each start. If that leaves none, climb from the best of some points of the prior."""
@@ -139,14 +137,10 @@ class PeakSearch:
 
     def _matters(self, at: Position, log_mass_there: float) -> bool:
         """Whether such a mass is not negligible there, or else may be a faint peak that is not yet known."""
-        greatest = max(self.peaks, key=log_mass)
-        if log_mass_there > log_mass(greatest) - _NEGLIGIBLE:
+        if log_mass_there > max(map(log_mass, self.peaks)) - _NEGLIGIBLE:
             return True
-        is_known = _is_near(at.point, self._slight)
-        return not is_known and log_sway(self.target, greatest, at.point, log_mass_there) > -_NEGLIGIBLE
-
-    def _log_sway(self, peak: Position) -> float:
-        return log_sway(self.target, max(self.peaks, key=log_mass), peak.point, log_mass(peak))
+        added = added_variances(self.target, self.peaks, at.point, log_mass_there)
+        return bool(added.max() > LEAST_ADDED) and not _is_near(at.point, self._slight)
 
     def _add(self, peak: Position) -> bool:
         """Keep the peak if it is new, and set aside those that are now negligible. Returns whether it is a mode."""
