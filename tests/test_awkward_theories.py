@@ -276,12 +276,6 @@ def test_max_samples_caps_the_calls_of_an_emulated_run_and_not_its_samples(cap):
     assert "max_samples" in stopped.problems[0]
 
 
-def test_the_summary_of_a_capped_run_makes_no_search_of_its_own():
-    stopped = ll.run(run_of(theory := theory_of(pair, "ab"), measured, PARAMS, False), max_samples=150)
-    assert "At the best sample" in stopped.summary() and theory.calls <= 151
-    assert stopped.best_fit["a"] == pytest.approx(1, abs=0.01)
-
-
 def test_a_cap_that_the_calls_do_not_reach_changes_nothing():
     assert_right(ll.run(run_of(theory_of(pair, "ab"), measured, PARAMS), max_samples=100))
 

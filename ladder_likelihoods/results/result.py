@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from ladder_likelihoods.emulator.verdict import Verdict
 from ladder_likelihoods.errors import InputError, Problem, unknown
-from ladder_likelihoods.inference.findings import Ending
 from ladder_likelihoods.results import problems as checks
 from ladder_likelihoods.results import result_file
 from ladder_likelihoods.results.chains import Chains
@@ -270,7 +269,7 @@ class Result:
 
     @cached_property
     def fit(self) -> Fit:
-        """The best fit; or the best sample, if a search would be slow or pass max_samples, or the model has a fault."""
+        """The best fit; or the best sample, if the model is too slow for a summary to wait for, or has a fault."""
         chains, posterior, findings = self.chains, self.posterior, self.chains.findings
         saved = self._saved.fit if self._saved else None
         if saved and self.lacks_model:
@@ -287,8 +286,7 @@ class Result:
             return fit_at(self.record, best_sample(posterior), at, chains.convergence.loose)
         if findings and findings.best_fit:
             return fit_at(self.record, np.array([findings.best_fit[name] for name in self.record.sampled]), At.BEST_FIT)
-        is_capped = findings is not None and findings.ending is Ending.STOPPED
-        if is_capped or chains.was_emulated or self.record.model().is_slow:
+        if chains.was_emulated or self.record.model().is_slow:
             return fit_at(self.record, best_sample(posterior), At.BEST_SAMPLE)
         return searched_fit(posterior)
 
