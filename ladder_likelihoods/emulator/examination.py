@@ -50,6 +50,7 @@ class SlowModel(Protocol):
 
     calls: list[Call]
     slow: Mask
+    nuisances: int  # how many other parameters there are, not counting the modes of a curve
     periods: Array  # of the slow parameters
     quantities: Indices
     names: list[str]  # of the sampled parameters

@@ -59,6 +59,7 @@ _CALLS_FOR_EACH_TERM = 2.2  # enough for a quadratic, and for processes on what 
 _SPARE = 1.2  # times enough calls are made, since some will lie too far out to be fitted
 _GROWTH = 1 / 3  # of the calls that are fitted, in each round
 _FEW_SAMPLES, _MOST_SURROUNDING = 180, 100  # effective rough samples; and the most calls that are made beyond so few
+_MANY_NUISANCES = 10
 _GLANCE = 8  # fair samples, that tell whether an emulator is worth sampling in full
 _PATIENCE, _GAIN = 4, 0.85  # it gives up if so many rounds have not multiplied the error by this
 _STEP_TRIES, _STEP_BACK = 8, -0.6  # a first step at which the theory fails is tried again, multiplied by this
@@ -260,8 +261,9 @@ class _Learner:
 
     def conclude(self, found: _Round) -> Learnt:
         """Sample the emulated posterior in full, and test the emulator there. If it fails, refine it and try again."""
-        # Slow chains have missed the tails so far, and a full run of them costs far more than some calls out there.
-        if found.samples and found.samples.effective < _FEW_SAMPLES and not self._is_exhausted:
+        # Few samples miss the tails. With many nuisance parameters, a second full run costs more than calls out there.
+        is_costly = self._model.nuisances >= _MANY_NUISANCES
+        if is_costly and found.samples and found.samples.effective < _FEW_SAMPLES and not self._is_exhausted:
             count = min(2 * self._enough, _MOST_SURROUNDING)
             surround(self._model, self._fit(found.regions), found.samples, count, self._rng)
         while True:

@@ -104,6 +104,7 @@ class _EmulatedModel:
         places = enumerate(model.derived, start=model.terms)
         self.derived = {name: place for place, name in places if not name.startswith("chi2__")}
         self.periods, self.quantities, self.evaluations = model.periods[self.slow], theories.layout.quantities, 0
+        self.nuisances = int((~self.slow & ~model.modes).sum())
         if not 1 <= self.slow.sum() <= _MOST_PARAMETERS:
             raise NotEmulable(f"it depends on {self.slow.sum()} sampled parameters, and not on 1 to {_MOST_PARAMETERS}")
         if not len(store):
