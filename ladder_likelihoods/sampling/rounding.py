@@ -16,10 +16,10 @@ def whole_weights(weights: Array, pulls: Array, effective: float, rng: np.random
             out, a variance rests on them, and the scale must be finer.
         effective: The effective sample size.
     """
-    scale = _TYPICAL_WEIGHT / (weights @ weights)
+    scale, fourth_powers = _TYPICAL_WEIGHT / (weights @ weights), pulls**4
     while True:
         fractions = scale * weights % 1
-        added = (fractions * (1 - fractions)) @ pulls**4 / scale**2
+        added = (fractions * (1 - fractions)) @ fourth_powers / scale**2
         if not added.max() > _MOST_ADDED * 2 / effective:
             return np.floor(scale * weights + rng.uniform(size=len(weights)))
         scale *= 2
